@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import cache, wraps
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
+from typing import Annotated, Any, TypeVar, cast, get_args
 
 import numba
 import numpy as np
@@ -22,14 +22,15 @@ from numpy.typing import NDArray
 
 from matchweight.loading import without_collection
 
-Bools = NDArray[np.bool_]
-Bytes = NDArray[np.uint8]
-Codes = NDArray[np.int32]  # positions in a dictionary; -1 is null
-Rows = NDArray[np.uint32]  # unsigned, so that indexing with them needs no check for negatives
-Longs = NDArray[np.int64]
-Words = NDArray[np.uint64]
-Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
+# Each array type names its element twice: for type checkers, and as a mark for Numba.
+Bools = Annotated[NDArray[np.bool_], np.bool_]
+Bytes = Annotated[NDArray[np.uint8], np.uint8]
+Codes = Annotated[NDArray[np.int32], np.int32]  # positions in a dictionary; -1 is null
+Rows = Annotated[NDArray[np.uint32], np.uint32]  # unsigned, so indexing checks for no negatives
+Longs = Annotated[NDArray[np.int64], np.int64]
+Words = Annotated[NDArray[np.uint64], np.uint64]
+Floats = Annotated[NDArray[np.float64], np.float64]
+Singles = Annotated[NDArray[np.float32], np.float32]
 ByteGrid = Annotated[Bytes, "2-d"]
 WordGrid = Annotated[Words, "2-d"]
 RowGrid = Annotated[Rows, "2-d"]
@@ -128,8 +129,8 @@ def _cache_folder() -> Path:
 def _numba_type(hint: Any) -> Any:
     if hint in (int, float, bool):
         return numba.typeof(hint())
-    array, *marks = get_args(hint) if get_origin(hint) is Annotated else (hint,)
-    element = numba.from_dtype(np.dtype(get_args(get_args(array)[-1])[0]))
+    _, dtype, *marks = get_args(hint)
+    element = numba.from_dtype(np.dtype(dtype))
     return numba.types.Array(element, 1 + ("2-d" in marks), "C", readonly="mutable" not in marks)
 
 
