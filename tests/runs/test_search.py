@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import date
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ import matchweight.comparison_level_library as cll
 import matchweight.comparison_library as cl
 from matchweight import MatchweightError, Run, SettingsCreator, block_on
 from matchweight.clean import Recipe
+from matchweight.clean.arrays import extract, matches
 from matchweight.clean.replay import OneRecord
 from matchweight.engines.local.scalars import Beyond, scalar
 from matchweight.model.expressions import parse
@@ -152,8 +154,49 @@ def test_python_features_are_those_of_duckdb(sql, texts):
             assert function({"value": text}) == expected, text
             taken += 1
         except Beyond:
-            assert not text.isascii()
+            assert not (text.isascii() and text.isprintable())
     assert taken
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"\w$",
+        r"\s",
+        r"a.",
+        r"\ba\b",
+        r"\B",
+        r"\pL+",
+        r"[^\pL\d;]+",
+        r"[\s\pZ]\pZ?",
+        r"\\pL",
+        r"[]\pL]",
+        r"\p{Lu}",
+        r"[[:alpha:]]+",
+        r"a{,2}",
+        r"1|(?i)k",
+        r"(?i:k)",
+        r"(?:a| )+",
+        r"[(\[]\pL?",
+        r"a\z",
+    ],
+)
+def test_a_pattern_finds_the_same_in_one_value_as_in_many(pattern):
+    texts = ["", "a", "a\n", "a\v", "aé", "K", "\u212a", "1 a;", "\xa0", "\\pL", "a{,2}", ":]", "٣"]
+    many, named = pa.array(texts), f"(?P<found>{pattern})"
+    found = extract(many, named)["found"].to_pylist()
+    for text, *expected in zip(texts, matches(many, pattern), found, strict=True):
+        one = pa.array([text])
+        assert [matches(one, pattern)[0], extract(one, named)["found"][0].as_py()] == expected, text
+    sql = f"regexp_extract(value, '{pattern}')"
+    for text, expected in zip(texts, evaluate(sql, many).to_pylist(), strict=True):
+        with suppress(Beyond):
+            assert scalar(parse(sql))({"value": text}) == expected, text
+
+
+def test_a_pattern_that_would_backtrack_for_ever_is_left_to_duckdb():
+    with pytest.raises(Beyond):
+        scalar(parse("regexp_extract(value, '^(a+)+$')"))({"value": "a" * 20 + "!"})
 
 
 PIECES = [

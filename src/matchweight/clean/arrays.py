@@ -1,13 +1,13 @@
 """Short forms of the Arrow operations that every rule uses."""
 
 from collections.abc import Callable, Iterable
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from matchweight.tables.patterns import python_pattern
 
 Mask = NDArray[np.bool_]
 Counts = NDArray[np.int64]
@@ -19,22 +19,15 @@ def to_mask(flags: pa.Array) -> Mask:
 
 
 # Arrow compiles a pattern, or builds a table of choices, at every call. That is most of the time of
-# a search, so one value alone goes straight to the library that Arrow uses, which can keep them.
-@lru_cache(1024)
-def _compiled(pattern: str) -> Any:
-    import re2
-
-    return re2.compile(pattern.encode())
-
-
+# a search, so one value alone goes to Python, which can keep them.
 def _lone(values: pa.Array) -> str | None:
     value = values[0].as_py() if len(values) == 1 else None
     return value if isinstance(value, str) else None
 
 
 def matches(values: pa.Array, pattern: str) -> Mask:
-    if (value := _lone(values)) is not None:
-        return np.array([_compiled(pattern).search(value.encode()) is not None])
+    if (value := _lone(values)) is not None and (regex := python_pattern(pattern, value)):
+        return np.array([regex.search(value) is not None])
     return to_mask(pc.match_substring_regex(values, pattern))
 
 
@@ -55,9 +48,10 @@ def substitute(values: pa.Array, *edits: tuple[str, str]) -> pa.Array:
 
 def extract(values: pa.Array, pattern: str) -> dict[str, pa.Array]:
     """Each named group of the pattern; null where it captured nothing."""
-    if (value := _lone(values)) and (match := _compiled(pattern).search(value.encode())):
-        named = sorted(match.re.groupindex.items(), key=lambda group: group[1])
-        return {name.decode(): pa.array([match[at] or None], values.type) for name, at in named}
+    if (value := _lone(values)) and (regex := python_pattern(pattern, value)):
+        match = regex.search(value)
+        texts = match.groupdict() if match else dict.fromkeys(regex.groupindex)
+        return {name: pa.array([text or None], values.type) for name, text in texts.items()}
     found = pc.extract_regex(values, pattern)
     groups = zip(found.type.names, found.flatten(), strict=True)
     return {name: empty_to_null(group) for name, group in groups}

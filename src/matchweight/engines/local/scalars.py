@@ -3,18 +3,18 @@
 Only ASCII text is taken on, where Python and DuckDB cannot differ. Anything else is `Beyond` it.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from datetime import date, datetime
-from functools import cache
 from typing import Any
 
-import re2
 from sqlglot import exp
 
 from matchweight.model.expressions import Expr
+from matchweight.tables.patterns import python_pattern
 
 Scalar = Callable[[Mapping[str, Any]], Any]
-_compiled = cache(re2.compile)
+_REPEATED_GROUP = re.compile(r"\)[*+{]")
 
 
 class Beyond(Exception):
@@ -106,18 +106,29 @@ def _part(text: str, separator: str, number: int) -> str:
     return "".join(_text(text).split(separator)[_number(number, 1) - 1 : number])
 
 
+def _regex(pattern: str, text: str) -> re.Pattern[str]:
+    # A model's pattern may be anyone's, and may repeat a group in any way.
+    regex = None if _REPEATED_GROUP.search(pattern) else python_pattern(pattern, _text(text))
+    if regex is None:
+        raise Beyond
+    return regex
+
+
 def _extract(text: str, pattern: str, group: int) -> str:
-    found = _compiled(pattern).search(_text(text))
-    return str(found.group(_number(group, 0)) or "") if found else ""
+    regex = _regex(pattern, text)
+    if _number(group, 0) > regex.groups:
+        raise Beyond
+    found = regex.search(text)
+    return (found.group(group) or "") if found else ""
 
 
 def _replace(text: str, pattern: str, new: str, flags: str) -> str:
-    def replacement(found: Any) -> str:
+    def replacement(found: re.Match[str]) -> str:
         return new if found.group() else _text(None)  # engines differ over empty matches
 
     if flags != "g" or "\\" in _text(new):
         raise Beyond
-    return str(_compiled(pattern).sub(replacement, _text(text)))
+    return _regex(pattern, text).sub(replacement, text)
 
 
 _CASTS: dict[str, Callable[..., Any]] = {
