@@ -79,6 +79,7 @@ WAYS = {
     "windows.csv": as_csv([HEADER, *FRENCH], encoding="cp1252"),
     "marked.csv": as_csv([HEADER, *FRENCH], encoding="utf-8-sig"),
     "unicode.txt": as_csv([HEADER, *FRENCH], "\t", "utf-16"),
+    "unmarked.txt": as_csv([HEADER, *FRENCH], "\t", "utf-16-le"),
     "titled.csv": as_csv([["Members, 2024"], ["Exported", "today"], [], HEADER, *FRENCH]),
     "padded-title.csv": as_csv([["Members", *[""] * 5], HEADER, *FRENCH]),
     "gaps.csv": as_csv([HEADER, [], *FRENCH[:2], [""] * 6, [" "], *FRENCH[2:], []]),
@@ -115,6 +116,32 @@ def test_serbian_code_pages_clean_the_same(read, rows, encoding):
     assert table.to_pylist() == records(rows)
     assert list(cleaned(table)) == list(cleaned(read(as_csv([HEADER, *LATIN]))[0]))
     assert "--encoding" in str(reading)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "é",
+        "1\xa02",
+        "😀",
+        "+AGE-",
+        "~{<:Ky~}",
+        "\x1b$B$3$s\x1b(B",
+        "\x01\x02",
+        "<meta charset=gbk>é",
+    ],
+)
+@pytest.mark.parametrize("rows_before", [0, 100_000])
+def test_utf_8_is_never_taken_for_anything_else(read, value, rows_before):
+    table, reading = read(b"id,name\n" + b"1,Ann\n" * rows_before + f"2,{value}\n".encode())
+    assert table["name"][-1].as_py() == value
+    assert "--encoding" not in str(reading)
+
+
+def test_a_code_page_that_shows_only_at_the_end_is_read_with_a_doubt(read):
+    table, reading = read(b"id,name\n" + b"1,Ann\n" * 100_000 + "2,Hélène\n".encode("cp1252"))
+    assert table["name"][-1].as_py() == "Hélène"
+    assert "looks like cp1252" in str(reading)
 
 
 def test_the_summary_says_what_was_skipped(read):
@@ -190,7 +217,8 @@ def test_layouts_and_options(read, data, options, expected):
         ("a.csv", b"a,b\n1,2,3,4,5\n6,7\n8,9\n", "Line 2 has 5 fields where 2"),
         ("a.csv", b'a,b\n1,"x\n2,y\n3,z\n', "Line 2 opens a quote"),
         ("a.csv", b"", "empty"),
-        ("a.csv", "a,b".encode("utf-16-le"), "no byte-order mark"),
+        ("a.csv", b"a,\0b\n1,2\n", "not text"),
+        ("a.csv", "a\nZoé\nZoé".encode()[:-1], "Line 3 is not valid utf-8"),
         ("a.csv", b"a," * 6000 + b"a\n", "limit is 5,000"),
         ("a.csv", as_parquet(FRENCH), "If it is text, set --encoding"),
         ("a.csv.gz", WAYS["packed.csv.gz"][:-20], "cut short"),

@@ -5,14 +5,19 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-import chardetng_py
-import numpy as np
-import webencodings
+import chardet
 
 from matchweight.errors import MatchweightError
 
 MOST_UNPACKED_BYTES = 4 * 2**30
 _REMEDY = "If it is text, set --encoding; if it is Excel or Parquet, end its name accordingly."
+# What spreadsheets and databases export. Each rarer candidate would be one more way to guess
+# wrong, and those that work by escapes (UTF-7, HZ) would claim some files of plain ASCII.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("iso8859-2", "iso8859-5", "koi8-r", "koi8-u", "cp932", "euc-jp", "gb18030", "big5", "cp949"),
+)
 
 
 class Decoded(NamedTuple):
@@ -23,31 +28,28 @@ class Decoded(NamedTuple):
 
 def read_text(path: Path, encoding: str | None) -> Decoded:
     data = _unpack(path) if path.suffix.lower() == ".gz" else path.read_bytes()
+    name = encoding or _detect(data)
     try:
-        if encoding:
-            text, name = data.decode(encoding).removeprefix("\ufeff"), encoding
-        else:
-            # As a browser does it: by the byte-order mark, or else by Firefox's detector.
-            guess = chardetng_py.detect(_telling_part(data), allow_utf8=True)
-            text, found = webencodings.decode(data, guess, errors="strict")
-            name = found.name
+        text = data.decode(name).removeprefix("\ufeff")
     except LookupError:
         raise MatchweightError(f"There is no encoding {encoding!r}. Try utf-8 or cp1252.") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise MatchweightError(f"Line {line} is not valid {error.encoding}. {_REMEDY}") from None
+        raise MatchweightError(f"Line {line} is not valid {name}. {_REMEDY}") from None
     if "\0" in text[:100].partition("\n")[0]:
-        raise MatchweightError(f"It is not text, or is UTF-16 with no byte-order mark. {_REMEDY}")
+        raise MatchweightError(f"It is not text in {name}. {_REMEDY}")
     # One byte is a different letter in each code page, so only the file's owner can be sure.
-    is_guess = not encoding and not name.startswith("utf")
+    is_guess = not encoding and not name.startswith("utf") and not text.isascii()
     doubt = f"The encoding looks like {name}; if letters come out wrong, set --encoding."
     return Decoded(text, name, (doubt,) if is_guess else ())
 
 
-def _telling_part(data: bytes) -> bytes:
-    """Whole lines from where ASCII ends: the detector is too slow for all of a large file."""
-    first = int((np.frombuffer(data or b" ", np.uint8) > 127).argmax())
-    return data[data.rfind(b"\n", 0, first) + 1 : data.find(b"\n", first + 2**20) + 1 or None]
+def _detect(data: bytes) -> str:
+    # It must see every byte, since the first that is not ASCII may be the last.
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
+    )
+    return found["encoding"] or "utf-8"  # it names none where control characters abound
 
 
 def _unpack(path: Path) -> bytes:
