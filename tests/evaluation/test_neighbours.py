@@ -153,7 +153,7 @@ def test_a_sentence_model_finds_what_shares_no_letters():
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "faiss", None)
-    with pytest.raises(MatchweightError, match=r"matchweight\[embeddings\]"):
+    with pytest.raises(MatchweightError, match=r"\.\[embeddings\]"):
         block(table(v=[[1.0]]), vectors="v")
 
 

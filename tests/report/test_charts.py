@@ -1,10 +1,16 @@
+import json
+import sys
 from functools import cache
 from xml.etree import ElementTree
 
+import pyarrow as pa
 import pytest
+import vl_convert
 from linking import ignore_notices, population, trained
+from running import command
 from showing import automatic
 
+import matchweight
 from matchweight import ColumnExpression, MatchweightError, block_on, exploratory
 from matchweight.blocking_analysis import chart_comparisons_from_blocking_rules
 
@@ -123,7 +129,9 @@ CHARTS = {
 
 @pytest.mark.parametrize("expected", CHARTS)
 def test_each_chart_draws(expected):
-    assert expected in words_in(CHARTS[expected](linked()[0]))
+    chart = CHARTS[expected](linked()[0])
+    assert expected in words_in(chart)
+    assert "<text" in vl_convert.vegalite_to_svg(chart.to_dict(), "5.20")  # as in JupyterLab
 
 
 def test_charts_save_as_pictures(tmp_path):
@@ -132,3 +140,48 @@ def test_charts_save_as_pictures(tmp_path):
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(MatchweightError, match="end its name in"):
         chart.save(tmp_path / "chart.jpg")
+
+
+@pytest.fixture(scope="module")
+def odd_run(tmp_path_factory):
+    """A run with control characters in a header, in values and in ids."""
+    records = population().records[:300].select(["first_name", "surname", "dob", "city"])
+    records = records.rename_columns({"surname": "sur\x01name"})
+    records = records.append_column("id", pa.array([f"\x02{n}" for n in range(300)]))
+    records = records.set_column(
+        3, "city", pa.array([f"Yo\x1brk\uffff{n % 9}" for n in range(300)])
+    )
+    folder = tmp_path_factory.mktemp("odd") / "run"
+    matchweight.dedupe(records, id="id").save(folder)
+    return folder
+
+
+@pytest.mark.parametrize("kind", ["png", "svg", "pdf", "html", "json"])
+def test_control_characters_are_drawn_and_the_file_is_private(odd_run, kind, tmp_path, capsys):
+    path = tmp_path / f"why.{kind}"
+    command(capsys, "explain", odd_run, "\x020", "\x021", "--chart", path)
+    assert path.stat().st_size > 1000
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert list(tmp_path.iterdir()) == [path]
+    if kind == "svg":
+        assert "sur\ufffdname" in " ".join(ElementTree.parse(path).getroot().itertext())
+
+
+def test_charts_of_data_draw_control_characters_too():
+    table = pa.table({"a\x01": ["x\x00y", "z"]})
+    assert "a\ufffd" in words_in(exploratory.completeness_chart(table))
+    assert "x\ufffdy" in words_in(exploratory.profile_columns(table))
+
+
+def test_without_the_extra_a_chart_shows_and_saves_as_json(monkeypatch, tmp_path, capsys):
+    monkeypatch.setitem(sys.modules, "vl_convert", None)
+    chart = linked()[0].visualisations.match_weights_chart()
+    chart.save(tmp_path / "chart.json")
+    saved = json.loads((tmp_path / "chart.json").read_text())
+    assert chart._repr_mimebundle_()["application/vnd.vegalite.v5+json"].keys() == saved.keys()
+    for kind in ("html", "png", "svg", "pdf"):
+        with pytest.raises(MatchweightError, match=r'pip install "\.\[charts\]"'):
+            chart.save(tmp_path / f"chart.{kind}")
+    # The command says so before it looks for the run.
+    said = command(capsys, "explain", tmp_path / "none", 1, 2, "--chart", "a.png", status=1)
+    assert ".[charts]" in said

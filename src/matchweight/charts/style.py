@@ -1,15 +1,16 @@
 """The look that all charts share, and how they reach a notebook or a file with no network."""
 
 import json
+import re
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import altair as alt
-import vl_convert
 
 from matchweight.errors import MatchweightError
+from matchweight.extras import import_extra
 
 # Blue against orange, which every common kind of colour blindness tells apart.
 FOR, AGAINST, NEUTRAL, INK, FAINT = "#1f6cb0", "#d9700a", "#6b7686", "#1c2430", "#e3e7ed"
@@ -17,16 +18,21 @@ PLAIN = "#aab3c0"
 WIDTH, HEIGHT, ROW = 460, 240, 20
 FORMATS = ("html", "png", "svg", "pdf", "json")
 Rows = Iterable[dict[str, Any]]
+# Every picture is drawn as SVG first, and the renderer aborts on what XML does not allow.
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Chart(alt.VConcatChart):
     """An Altair chart that needs no network, whether in a notebook or saved."""
 
+    def to_dict(self, *args: Any, **options: Any) -> dict[str, Any]:
+        """The Vega-Lite specification, from which every format is drawn."""
+        spec: dict[str, Any] = _drawable(super().to_dict(*args, **options))
+        return spec
+
     def save(self, fp: Any, *args: Any, **options: Any) -> None:
         """Write .html, .png, .svg, .pdf or .json, by the name's ending."""
-        kind: Any = options.get("format") or (args[0] if args else Path(str(fp)).suffix[1:].lower())
-        if kind not in FORMATS:
-            raise MatchweightError(f"Cannot write {fp}: end its name in .html, .png, .svg or .pdf.")
+        kind: Any = check_format(fp, options.get("format") or (args[0] if args else None))
         if kind == "html":
             given: Any = options.get("json_kwds")
             # Vega's online editor would be sent the chart, with any values in it.
@@ -39,10 +45,36 @@ class Chart(alt.VConcatChart):
     def _repr_mimebundle_(self, *_: Any, **__: Any) -> Any:
         """Altair's own would fetch scripts. A notebook without Vega-Lite gets a picture."""
         spec, major = self.to_dict(), alt.VEGALITE_VERSION.split(".")[0]
-        return {
-            f"application/vnd.vegalite.v{major}+json": spec,
-            "image/svg+xml": vl_convert.vegalite_to_svg(spec),
-        }
+        bundle: dict[str, Any] = {f"application/vnd.vegalite.v{major}+json": spec}
+        try:
+            return bundle | {"image/svg+xml": _renderer("A picture").vegalite_to_svg(spec)}
+        except MatchweightError as missing:
+            # Many notebooks draw only Vega-Lite 5, which has all that these charts use.
+            return bundle | {"application/vnd.vegalite.v5+json": spec, "text/plain": str(missing)}
+
+
+def check_format(path: object, kind: str | None = None) -> str:
+    """The format to save in, unless it is unknown or needs an extra that is not installed."""
+    kind = kind or Path(str(path)).suffix[1:].lower()
+    if kind not in FORMATS:
+        raise MatchweightError(
+            f"Cannot write {path}: end its name in .html, .png, .svg, .pdf or .json."
+        )
+    if kind != "json":  # a page needs it too, for the scripts that make it work offline
+        _renderer(f"Saving a chart as .{kind}, unlike .json,")
+    return kind
+
+
+def _renderer(purpose: str) -> Any:
+    return import_extra("vl_convert", "charts", purpose)
+
+
+def _drawable(part: Any) -> Any:
+    if isinstance(part, dict):
+        return {name: _drawable(value) for name, value in part.items()}
+    if isinstance(part, list):
+        return [_drawable(value) for value in part]
+    return _NOT_IN_XML.sub("\ufffd", part) if isinstance(part, str) else part
 
 
 class _InertJSON(json.JSONEncoder):

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import matchweight
-from matchweight.atomic import check_target
+from matchweight.atomic import check_target, replacing
 from matchweight.cli.evaluate import Folder
 
 Record = Annotated[str, typer.Argument(metavar="ID", help="An id, or TABLE:ID.")]
@@ -21,16 +21,21 @@ def explain(
         bool, typer.Option("--hide-values", help="Show the arithmetic, and no record's values.")
     ] = False,
     chart: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also draw it, as .html, .png or .svg.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Also draw it, as .html, .png, .svg, .pdf or .json."),
     ] = None,
 ) -> None:
     """Say why two records are linked, or why they are not."""
     if chart:
+        from matchweight.charts.style import check_format
+
+        check_format(chart)
         check_target(chart, overwrite=False)
     found = matchweight.Run.open(folder).explain(left, right, hide_values=hide_values)
     typer.echo(found.text(shutil.get_terminal_size((100, 24)).columns))
     if chart:
-        found.waterfall_chart().save(chart)
+        with replacing(chart, overwrite=False, private=not hide_values) as draft:
+            found.waterfall_chart().save(draft)
 
 
 def report(

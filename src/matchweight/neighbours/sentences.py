@@ -7,7 +7,7 @@ import numpy as np
 
 from matchweight.engines.local.threads import available_threads
 from matchweight.errors import MatchweightError
-from matchweight.neighbours.extra import import_extra
+from matchweight.extras import import_for_embeddings
 from matchweight.neighbours.vectors import Matrix
 from matchweight.progress import track
 
@@ -19,7 +19,7 @@ class SentenceModel:
     """From a folder, or else from the Hugging Face hub by name."""
 
     def __init__(self, name: str | os.PathLike[str]) -> None:
-        runtime, tokenizers = map(import_extra, ("onnxruntime", "tokenizers"))
+        runtime, tokenizers = map(import_for_embeddings, ("onnxruntime", "tokenizers"))
         runtime.disable_telemetry_events()  # in case it was loaded before we were
         folder = _folder(name)
         network = next((folder / each for each in NETWORKS if (folder / each).is_file()), None)
@@ -68,7 +68,7 @@ def _folder(name: str | os.PathLike[str]) -> Path:
         return Path(name)
     if not isinstance(name, str):
         raise MatchweightError(f"There is no model folder {name}.")
-    hub = import_extra("huggingface_hub")
+    hub = import_for_embeddings("huggingface_hub")
     try:
         return Path(hub.snapshot_download(name, allow_patterns=[TOKENIZER, *NETWORKS]))
     except Exception as error:  # its HTTP library's errors come through too

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from matchweight.errors import MatchweightError
+from matchweight.extras import import_for_embeddings
 from matchweight.kernel.compiling import Floats, Rows
 from matchweight.metrics.groups import encode
-from matchweight.neighbours.extra import import_extra
 from matchweight.tables.arrays import from_numpy, is_list, to_numpy
 
 # Up to this many vectors, each query meets all of them. More go in a graph, which is approximate.
@@ -23,7 +23,7 @@ Matrix = NDArray[np.float32]
 
 class VectorSearch:
     def __init__(self, vectors: pa.Array) -> None:
-        self._faiss = faiss = import_extra("faiss")
+        self._faiss = faiss = import_for_embeddings("faiss")
         self._rows, matrix = _unit_vectors(vectors)
         kind = "Flat" if len(matrix) <= EXACT_ROWS else f"HNSW{GRAPH_LINKS}"
         self._index = faiss.index_factory(matrix.shape[1], kind, faiss.METRIC_INNER_PRODUCT)
