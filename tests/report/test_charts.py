@@ -164,13 +164,13 @@ def test_control_characters_are_drawn_and_the_file_is_private(odd_run, kind, tmp
     assert path.stat().st_mode & 0o777 == 0o600
     assert list(tmp_path.iterdir()) == [path]
     if kind == "svg":
-        assert "sur\ufffdname" in " ".join(ElementTree.parse(path).getroot().itertext())
+        assert "sur name" in " ".join(ElementTree.parse(path).getroot().itertext())
 
 
 def test_charts_of_data_draw_control_characters_too():
-    table = pa.table({"a\x01": ["x\x00y", "z"]})
-    assert "a\ufffd" in words_in(exploratory.completeness_chart(table))
-    assert "x\ufffdy" in words_in(exploratory.profile_columns(table))
+    table = pa.table({"a\x01b": ["x\x00y", "z"]})
+    assert "a b" in words_in(exploratory.completeness_chart(table))
+    assert "x y" in words_in(exploratory.profile_columns(table))
 
 
 def test_without_the_extra_a_chart_shows_and_saves_as_json(monkeypatch, tmp_path, capsys):

@@ -74,7 +74,7 @@ def _drawable(part: Any) -> Any:
         return {name: _drawable(value) for name, value in part.items()}
     if isinstance(part, list):
         return [_drawable(value) for value in part]
-    return _NOT_IN_XML.sub("\ufffd", part) if isinstance(part, str) else part
+    return _NOT_IN_XML.sub(" ", part) if isinstance(part, str) else part
 
 
 class _InertJSON(json.JSONEncoder):
