@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-external lint
+.PHONY: demo test test-external test-installs lint
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/dedupe_people.py
@@ -14,6 +14,13 @@ test: $(VENV)/installed-dev
 # These also need Java, Trino, Chromium and the model hub. `.ci/run` shows how to get them.
 test-external: $(VENV)/installed-external
 	$(BIN)/pytest -m external
+
+# Fresh installs of the built wheel, and wheels for other platforms. This also needs micromamba.
+test-installs: export PATH := $(PATH):$(abspath $(BIN))
+test-installs: $(VENV)/installed-dev
+	.ci/wheels
+	.ci/install newest
+	.ci/install lowest
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
