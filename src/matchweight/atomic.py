@@ -8,10 +8,31 @@ from pathlib import Path
 from matchweight.errors import MatchweightError
 
 
+class InUse(MatchweightError):
+    """A file cannot be replaced. Windows allows that only while no program has it open."""
+
+    def __init__(self, path: Path, then: str = "Close it and try again.") -> None:
+        super().__init__(f"{path} is open in another program, or is read-only. {then}")
+
+
 def check_target(path: Path, *, overwrite: bool) -> None:
-    """Refuse, before any long work, to write where a file would be lost unasked."""
+    """Refuse, before any long work, to write where a file would be lost unasked or is in use."""
     if path.exists() and not overwrite:
-        raise MatchweightError(f"{path} exists already. Choose another name, or set overwrite.")
+        raise MatchweightError(
+            f"{path} exists already. Choose another name, or give --overwrite (overwrite=True in "
+            "Python)."
+        )
+    check_replaceable(path)
+
+
+def check_replaceable(path: Path) -> None:
+    """A program may forbid others to write to its file or to move it, so try both, harmlessly."""
+    if path.is_file():
+        try:
+            path.open("r+b").close()
+            path.replace(path)
+        except PermissionError:
+            raise InUse(path) from None
 
 
 @contextmanager
@@ -23,6 +44,7 @@ def replacing(path: Path, overwrite: bool, private: bool = False) -> Iterator[Pa
     draft.touch(0o600 if private else 0o666, exist_ok=False)
     try:
         yield draft
+        check_replaceable(path)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

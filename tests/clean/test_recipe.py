@@ -141,8 +141,8 @@ def test_a_badly_edited_recipe_says_what_is_wrong(rule, message):
 
 
 def test_a_recipe_from_another_version_is_refused():
-    with pytest.raises(mw.MatchweightError, match="version 2"):
-        Recipe.from_dict({"version": 2, "rules": []})
+    with pytest.raises(mw.MatchweightError, match="version 3"):
+        Recipe.from_dict({"version": 3, "rules": []})
 
 
 awkward = st.one_of(

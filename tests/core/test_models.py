@@ -75,7 +75,7 @@ def test_expressions_and_awkward_names_survive_saving(tmp_path):
         ("{", "could not be read"),
         ("[]", "holds no model"),
         ("{}", "link_type"),
-        ('{"matchweight_model_version": 2}', "Upgrade"),
+        ('{"matchweight_model_version": 3}', "Upgrade"),
         ('{"link_type": "dedupe"}', "Did you mean 'dedupe_only'"),
         ('{"link_type": "dedupe_only", "comparison": []}', "Did you mean 'comparisons'"),
         ('{"link_type": "dedupe_only", "comparisons": [3]}', "Expected a comparison"),

@@ -250,7 +250,7 @@ def test_types_that_clash_are_both_named():
 
 def test_extra_columns_are_kept_and_names_can_be_mapped():
     first, second = table(x=["a"], note=["kept"]), pa.table({"name": ["a"], "unique_id": [5]})
-    with pytest.raises(MatchweightError, match="rename="):
+    with pytest.raises(MatchweightError, match="--map THAT_NAME=x"):
         link([first, second], [cl.ExactMatch("x")], link_type="link_only")
     second = DuckDBAPI().register(second, rename={"name": "x"})
     result = clustered(link([first, second], [cl.ExactMatch("x")], link_type="link_only"))

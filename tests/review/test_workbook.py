@@ -67,6 +67,15 @@ def test_an_old_workbook_does_not_overrule_a_newer_decision(book):
     assert book.verdicts() == ["no_match"]
 
 
+def test_a_verdict_does_not_pass_to_a_stranger_who_took_the_id(book):
+    run, taken = Run.open(book.folder), book.cell(2, "Id A").value
+    rows = run.clusters.as_pyarrow_table().drop_columns(["cluster_id", "confidence"]).to_pylist()
+    own = next(row for row in rows if str(row["unique_id"]) == taken)
+    run.add([rows[-1] | {"unique_id": own["unique_id"]}], if_unlike="replace")
+    assert "no longer holds the record" in book.bring_back("match")
+    assert book.verdicts() == []
+
+
 def test_any_fault_imports_nothing(book):
     assert "is 'mtach'" in book.bring_back("match", "mtach")
     for name in ("Id A", "Id B"):

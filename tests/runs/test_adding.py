@@ -97,10 +97,10 @@ def test_a_smaller_id_does_not_rename_an_entity():
 
 def test_the_larger_entity_survives_a_merge_and_the_older_a_tie():
     run = started("1 aaa", "2 bbb", "3 bbb", "4 ccc", "5 ddd")
-    change = run.add(rows("1 bbb", "5 ccc"))
+    change = run.add(rows("1 bbb", "5 ccc"), if_unlike="update")
     assert (change.updated, change.added, change.merges) == (2, 0, 2)
     assert entity_of(run) == {1: 2, 2: 2, 3: 2, 4: 3, 5: 3}
-    run.add(rows("4 bbb", "5 bbb"))
+    run.add(rows("4 bbb", "5 bbb"), if_unlike="update")
     assert [run.current_id(each) for each in (1, 2, 3, "4")] == [2, 2, 2, 2]
     with pytest.raises(MatchweightError, match="never had"):
         run.current_id(5)
@@ -108,10 +108,10 @@ def test_the_larger_entity_survives_a_merge_and_the_older_a_tie():
 
 def test_the_larger_part_of_a_split_keeps_the_id_and_no_id_comes_back():
     run = started("1 aaa", "2 aaa", "3 aaa", "4 ccc")
-    run.add(rows("1 zzz"))
+    run.add(rows("1 zzz"), if_unlike="update")
     assert entity_of(run) == {1: 3, 2: 1, 3: 1, 4: 2}
     run.remove(1)
-    run.add(rows("1 zzz"))
+    run.add(rows("1 zzz"), restore=True)
     assert entity_of(run)[1] == 4
     assert changes(run) == [("split", 1, 3), ("removed", 3, None)]
     assert run.current_id(3) is None
@@ -156,7 +156,7 @@ def test_a_generated_id_never_updates():
         run.add(edited)
     run = started("1 aaa")
     with pytest.warns(MatchweightWarning, match="generated ids"):
-        run.add(rows("1 aaa").drop_columns("unique_id"))
+        run.add(rows("1 aab").drop_columns("unique_id"))
     assert list(entity_of(run).values()) == [1, 1]
 
 
@@ -167,7 +167,7 @@ def test_new_rows_may_be_spelt_another_way():
     assert (change.updated, change.added) == (1, 1)
     assert entity_of(run) == {1: 1, 2: 2, 3: 2}
     assert run.clusters.as_pyarrow_table()["note"].to_pylist() == ["kept", "also", None]
-    assert run.add(rows("0 qqq").set_column(0, "unique_id", [["001"]])).added == 1
+    assert run.add(rows("0 qqq").set_column(0, "unique_id", [["A01"]])).added == 1
 
 
 @pytest.mark.parametrize(
@@ -201,7 +201,7 @@ def test_a_run_can_gain_a_source_and_lose_every_row(tmp_path):
     run.remove("table_0:1")
     run.remove(1, 2)
     run = Run.open(tmp_path / "run")
-    run.add(rows("9 aaa"), source="table_0")
+    run.add(rows("9 ccc"), source="table_0")
     assert entity_of(run) == {("table_0", 9): 3}
 
 
@@ -209,7 +209,7 @@ def test_copies_stay_together_when_their_first_goes():
     table = rows(*(f"{n} aaa" for n in range(8)))
     run = matchweight.dedupe(table, model=small_model(max_identical_rows=2))
     run.remove(0)
-    run.add(rows("1 zzz", "20 aaa"))
+    run.add(rows("1 zzz", "20 aaa"), if_unlike="update")
     assert partition(run) == [[1], [2, 3, 4, 5, 6, 7, 20]]
 
 

@@ -155,7 +155,9 @@ def test_no_sequence_of_changes_breaks_a_constraint(tmp_path, seed):
             run.decide(*pair, verdicts[pair])
         action = luck.choice(["add", "add", "add", "remove", "update", "rules", "retrain"])
         if action == "add":
-            run.add(invent(luck.choice(sources), luck.randint(1, 4)))
+            run.add(
+                invent(luck.choice(sources), luck.randint(1, 4)), if_unlike="update", restore=True
+            )
         elif action == "remove":
             run.remove(gone := luck.choice(sorted(held)))
             del held[gone]

@@ -47,7 +47,7 @@ def test_version_1_opens_and_takes_changes(tmp_path):
 def test_a_later_or_damaged_folder_is_refused(folder):
     manifest = json.loads((folder / "manifest.json").read_text())
     for change, message in (
-        ({"matchweight_run_version": 2}, "Upgrade"),
+        ({"matchweight_run_version": 3}, "Upgrade"),
         ({"generation": 7}, "damaged"),
     ):
         (folder / "manifest.json").write_text(json.dumps(manifest | change))

@@ -1,5 +1,8 @@
 """Which columns are worth comparing, and which only repeat or number the rows."""
 
+import re
+from collections.abc import Collection
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,6 +18,9 @@ SAMPLE_ROWS = 2000
 ENOUGH_ROWS = 20
 REPEATED_WORDS = 0.6
 MOST_COMPARED = 40
+_ONE_VALUE = "it has one value"
+# A result's own columns, also as they are renamed to make way for others of the same name.
+_OURS = r"(?:entity_)*(?:{})(?:_input)*"
 
 
 def sample_rows(records: Records, count: int) -> np.ndarray:
@@ -26,6 +32,25 @@ def sample_rows(records: Records, count: int) -> np.ndarray:
     )
 
 
+def earlier_results(names: list[str], chosen: Collection[str]) -> dict[str, str]:
+    """The columns that a run's clusters or entities add, each with the reason to leave it out.
+
+    As evidence they would only repeat that run's verdicts, and its mistakes.
+    """
+    folded = {name.casefold() for name in names}
+    if not any(re.fullmatch(_OURS.format("cluster_id"), name) for name in folded):
+        return {}
+    made = "|".join(
+        ["cluster_id", "confidence", "records", *(f"{re.escape(n)}_from" for n in folded)]
+    )
+    wanted = {name.casefold() for name in chosen}
+    return {
+        name: "an earlier run wrote it"
+        for name in names
+        if re.fullmatch(_OURS.format(made), name.casefold()) and name.casefold() not in wanted
+    }
+
+
 def left_out(
     records: Records, profile: Profile, recipe: Recipe, chosen: set[str]
 ) -> dict[str, str]:
@@ -35,6 +60,8 @@ def left_out(
         reason = _useless(column, records, recipe)
         if reason and (column.name not in chosen or not column.filled):
             reasons[column.name] = reason
+    if len(reasons) == len(profile.columns):  # identical rows, which are still to be compared
+        reasons = {name: why for name, why in reasons.items() if why != _ONE_VALUE}
     rest = [column for column in profile if column.name not in reasons]
     if len(records) >= ENOUGH_ROWS:
         reasons |= {k: v for k, v in _repeated(rest, records, recipe).items() if k not in chosen}
@@ -68,7 +95,8 @@ def _useless(column: ColumnProfile, records: Records, recipe: Recipe) -> str | N
         and column.distinct <= 2 * len(tables)
         and all(pc.count_distinct(table).as_py() == 1 for table in tables)
     ):
-        return "it has one value" + " in each table" * (len(tables) > 1)
+        is_shared = pc.count_distinct(values).as_py() == 1
+        return _ONE_VALUE if is_shared else f"{_ONE_VALUE} in each table"
     if column.kind in (
         Kind.NUMBER,
         Kind.IDENTIFIER,

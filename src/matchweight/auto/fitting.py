@@ -50,26 +50,29 @@ def fit(
         return rules
 
     recalls = use(chooser.choose(FIRST_SHARE))
-    if count < FEWEST_ROWS or (fields[0].shape == "lone text" and not job.duplicate_free):
+    is_lone_text = fields[0].shape == "lone text" and not job.duplicate_free
+    is_uniform = all(each.column.distinct <= len(job.records.sources) for each in fields)
+    if count < FEWEST_ROWS or is_lone_text or is_uniform:
         for each, comparison in zip(fields, settings.comparisons, strict=True):
             defaults.use_default_weights(each, comparison)
         settings.probability_two_random_records_match = defaults.PRIOR
         doubt = f"With under {FEWEST_ROWS} rows nothing can be learnt, so the weights are defaults."
-        if count >= FEWEST_ROWS:
+        if is_uniform and count >= FEWEST_ROWS:
+            doubt = "The rows are all alike, so nothing can be learnt and the weights are defaults."
+        elif count >= FEWEST_ROWS:
             doubt = (
                 "One column of text is too little to learn from, so rows are linked from "
                 f"{defaults.weigh_lone_text(job):.0%} alike. Review some, and adjust the threshold."
             )
         choosing.fit = JointFit(0, (), (doubt,))
     else:
-        personal = [each.name for each in fields if each.is_personal]
-        train_jointly(job, labels, personal)
+        train_jointly(job, labels)
         job.sessions.clear()
         matches = likely_matches(job)
         recalls = use(chooser.choose(1, _sorted(matches)))
         for comparison in settings.comparisons:
             coarsen(comparison)
-        choosing.fit = train_jointly(job, labels, personal)
+        choosing.fit = train_jointly(job, labels)
     if near:
         matches = likely_matches(job)
         picked = job.workspace.score(Scoring.of([]), Blocked(tuple(near)), -math.inf, "Checking")

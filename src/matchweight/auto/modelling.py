@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from matchweight.auto.choices import Choices, Choosing
-from matchweight.auto.columns import left_out
+from matchweight.auto.columns import earlier_results, left_out
 from matchweight.auto.comparisons import comparison_of
 from matchweight.auto.duplicates import LEAST_SHARE, duplicate_shares
 from matchweight.auto.fields import fields_of
@@ -43,9 +43,10 @@ def build(
     settings.column_mapping |= guessed
     records = records_of(sources, settings)
     ignored = [find_column(name, records.given.column_names) for name in choices.ignore]
-    reasons = dict.fromkeys(records.unshared, "not every table has it") | dict.fromkeys(
-        ignored, "ignored"
-    )
+    settings.ignored_columns = ignored
+    inputs = [name for name in records.given.column_names if name not in records.key_columns]
+    reasons = dict.fromkeys(records.unshared, "not every table has it")
+    reasons |= earlier_results(inputs, choices.kinds) | dict.fromkeys(ignored, "ignored")
     found = profile(records.given, kinds=choices.kinds, ignore=[*records.key_columns, *reasons])
     recipe, own = propose_recipes(records, found, choices.date_formats, choices.decimal)
     settings.cleaning_recipe = recipe.to_dict()
@@ -66,6 +67,7 @@ def build(
             f"No column is left to compare ({why or 'there are only ids'}).{hint}"
         )
     settings.comparisons = [comparison_of(each) for each in fields]
+    settings.personal_comparisons = [each.name for each in fields if each.is_personal]
 
     def trained(free: Sequence[str]) -> Job:
         every = linking and set(free) == set(records.sources)

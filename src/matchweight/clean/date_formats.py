@@ -22,7 +22,7 @@ _LAYOUTS = (
     ("%d%b%Y",),
 )
 # Typos make a few values fit only the wrong reading, so a few prove nothing.
-_TYPO_SHARE = 0.03
+TYPO_SHARE = 0.03
 _DAYS_IN_A_GENERATION = 25 * 365
 _DAYS_OF_SLACK = 5 * 365
 
@@ -71,7 +71,7 @@ def _are_day_numbers(numbered: pa.Array, written: pa.Array) -> bool:
     numbers, others = (
         np.asarray(each.drop_null()).astype(np.int64) for each in (numbered, written)
     )
-    if len(others) <= _TYPO_SHARE * len(numbers):
+    if len(others) <= TYPO_SHARE * len(numbers):
         return len(numbers) > 0
     among = (numbers >= others.min() - _DAYS_OF_SLACK) & (numbers <= others.max() + _DAYS_OF_SLACK)
     return bool(among.sum() > 0.8 * len(numbers))
@@ -99,7 +99,7 @@ def _possible_readings(days: pa.Array, layout: tuple[str, ...]) -> list[str]:
     if len(layout) == 1 or best == 2:
         return [layout[best]]
     in_favour, against = (real[best] & ~real[1 - best]).sum(), (real[1 - best] & ~real[best]).sum()
-    is_proved = in_favour > _TYPO_SHARE * len(days) and against <= _TYPO_SHARE * in_favour
+    is_proved = in_favour > TYPO_SHARE * len(days) and against <= TYPO_SHARE * in_favour
     return [layout[best]] if is_proved else list(layout[:2])
 
 

@@ -1,6 +1,7 @@
 """Missing values, and rows to set aside."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,6 +22,18 @@ _MARKERS = (
 )
 
 
+# What is typed to get past a required field. The rest of such a value may be someone's own, as in
+# unknown@smith-family.org, so a recipe names the pattern and lists none of them.
+Fillers = Literal["email", "postcode"]
+FILLERS: dict[Fillers, str] = {
+    "email": (
+        r"(?i)^(?:none|no[-_.]?(?:e?mail|reply)|unknown|dummy)@"
+        r"|^(?:no|na|null|test|x+)@(?:no|na|null|test|x+|none|e?mail|example)\."
+    ),
+    "postcode": r"(?i)^zz99",
+}
+
+
 def is_marker(values: pa.Array) -> Mask:
     return matches(values, rf"(?i)^[\s\pZ]*(?:{_MARKERS})[\s\pZ]*$")
 
@@ -30,14 +43,18 @@ class NullPlaceholders(ValueRule):
     """Null blanks, markers such as N/A and "-", and the given `values`, except those in `keep`.
 
     Both lists are compared in exact case, since "NULL" may be missing where "Null" is a name.
+    `fillers` also nulls emails such as noreply@..., or postcodes that begin ZZ99.
     """
 
     values: tuple[str, ...] = ("NULL",)
     keep: tuple[str, ...] = ()
+    fillers: Fillers | None = None
 
     def convert(self, values: pa.Array) -> Parts:
         trimmed = pc.utf8_trim_whitespace(values)
         missing = is_marker(values) | is_among(trimmed, self.values)
+        if self.fillers:
+            missing |= matches(trimmed, FILLERS[self.fillers])
         return {CLEAN: null_where(values, missing & ~is_among(trimmed, self.keep))}
 
 

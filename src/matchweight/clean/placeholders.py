@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from matchweight.clean.arrays import Counts, Mask, is_among, matches, to_mask
 from matchweight.clean.kinds import Kind
+from matchweight.clean.missing import FILLERS
 from matchweight.clean.sample import Sample
 
 # Words for "no value" that may also be a name, a code or an answer.
@@ -16,10 +17,6 @@ _CODES = (Kind.IDENTIFIER, Kind.PHONE, Kind.POSTCODE)
 _ZEROS = r"^[-0 /.()+:]*0$"
 _RUNS = (
     "|".join(rf"(?:{digit}[- ]?){{4,}}" for digit in "123456789") + "|0?12345(?:6(?:7(?:89?0?)?)?)?"
-)
-_NO_EMAIL = (
-    r"(?i)^(?:none|no[-_.]?(?:e?mail|reply)|unknown|dummy)@"
-    r"|^(?:no|na|null|test|x+)@(?:no|na|null|test|x+|none|e?mail|example)\."
 )
 
 # Where databases and spreadsheets start and end their calendars.
@@ -86,14 +83,14 @@ def _may_be_real(word: str, kind: Kind, others: Sample, is_suspect: bool) -> boo
 def find_filler_values(values: pa.Array, counts: Counts, kind: Kind) -> Mask:
     """Values typed to get past a required field, such as 0000000000."""
     if kind is Kind.EMAIL:
-        return matches(values, _NO_EMAIL)
+        return matches(values, FILLERS["email"])
     if kind is Kind.NUMBER:
         return _spikes(matches(values, r"^(?:-9{2,}|9{4,})(?:\.0+)?$"), counts)
     if kind is Kind.DATE or kind.is_name:
         return matches(values, rf"{_ZEROS}|^99[-/.]?99[-/.]?9+$|^9999[-/.]99[-/.]99$")
     if kind not in (*_CODES, Kind.EMPTY):
         return np.zeros(len(values), bool)
-    sure = matches(values, rf"{_ZEROS}|(?i)^zz99|^(?:9[- ]?){{7,}}$")
+    sure = matches(values, rf"{_ZEROS}|^(?:9[- ]?){{7,}}$|{FILLERS['postcode']}")
     # Where codes count up from small numbers, 0 is only the first of them.
     if is_among(values, ["1", "2"]).any():
         sure &= ~is_among(values, ["0"])

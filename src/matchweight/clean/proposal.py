@@ -4,10 +4,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
+import pyarrow as pa
+
 from matchweight.clean import rules
+from matchweight.clean.arrays import matches
 from matchweight.clean.dates import ISO, layout_of
 from matchweight.clean.findings import ambiguous_dates, ambiguous_numbers
 from matchweight.clean.kinds import Kind
+from matchweight.clean.missing import FILLERS
 from matchweight.clean.profiles import ColumnProfile, Profile, Topic
 from matchweight.clean.recipe import Recipe
 from matchweight.clean.rule import Rule
@@ -45,8 +49,7 @@ def propose(
     }
     steps: list[Rule] = [rules.DropDuplicates(profile.ignored)] if drop_duplicates else []
     for column in profile:
-        placeholders = tuple(sorted({*column.placeholders, *_unseen_markers(column)}))
-        steps.append(rules.NullPlaceholders(column.name, placeholders, column.real_markers))
+        steps.append(_placeholder_rule(column))
         if column.name in formats or column.kind is Kind.DATE:
             steps.append(_date_rule(column, formats.get(column.name), for_linkage))
         elif column.kind is Kind.NUMBER:
@@ -60,6 +63,16 @@ def propose(
     if not for_linkage:
         steps += _checks(profile)
     return Recipe(steps).avoiding([*profile.ignored, *(column.name for column in profile)])
+
+
+def _placeholder_rule(column: ColumnProfile) -> Rule:
+    """It lists only values that say nothing of anyone, such as NULL, 0000 and 1900-01-01."""
+    listed, fillers = {*column.placeholders, *_unseen_markers(column)}, None
+    for name, pattern in FILLERS.items():
+        values = pa.array(listed, pa.string())
+        if found := values.filter(matches(values, pattern)).to_pylist():
+            listed, fillers = listed - set(found), name
+    return rules.NullPlaceholders(column.name, tuple(sorted(listed)), column.real_markers, fillers)
 
 
 def _unseen_markers(column: ColumnProfile) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 
-from matchweight.atomic import check_target
+from matchweight.atomic import replacing
 from matchweight.clean import rules as catalogue
 from matchweight.clean.audit import Audit
 from matchweight.clean.rule import Rule
@@ -17,7 +17,7 @@ from matchweight.clean.workspace import CLEAN, Naming, Workspace
 from matchweight.errors import MatchweightError
 from matchweight.tables.frames import to_arrow
 
-_VERSION = 1
+_VERSION = 2
 
 
 class Cleaned(NamedTuple):
@@ -83,9 +83,9 @@ class Recipe:
     @classmethod
     def from_dict(cls, saved: Any) -> Self:
         match saved:
-            case {"version": version} if version != _VERSION:
+            case {"version": version} if version not in range(1, _VERSION + 1):
                 raise MatchweightError(
-                    f"The recipe is version {version!r}, and this matchweight reads {_VERSION}."
+                    f"The recipe is version {version!r}, and this release reads up to {_VERSION}."
                 )
             case {"version": _, "rules": list(rules)}:
                 return cls(map(_rule_from_dict, rules), str(saved.get("joiner", "_")))
@@ -93,10 +93,10 @@ class Recipe:
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write JSON with one rule on each line, for a person to read and edit."""
-        check_target(Path(path), overwrite=overwrite)
         saved = self.to_dict()
         rules = ",\n".join(f"  {json.dumps(r, ensure_ascii=False)}" for r in saved.pop("rules"))
-        Path(path).write_text(f'{json.dumps(saved)[:-1]}, "rules": [\n{rules}\n]}}\n', "utf-8")
+        with replacing(Path(path), overwrite) as draft:
+            draft.write_text(f'{json.dumps(saved)[:-1]}, "rules": [\n{rules}\n]}}\n', "utf-8")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

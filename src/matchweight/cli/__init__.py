@@ -1,11 +1,13 @@
 """The `matchweight` command. Each command has a module, and imports heavy libraries when run."""
 
 import gc
+import io
 import sys
 import warnings
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from matchweight import __version__
 from matchweight.cli.clean import clean
@@ -17,6 +19,19 @@ from matchweight.cli.review import labels, review
 from matchweight.cli.updating import add, decide, remove, resolve, search, update
 from matchweight.errors import MatchweightError, MatchweightWarning
 
+
+class _OnceEach(TyperCommand):
+    """Refuses an option that takes one value and is given twice, of which the last would win."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            is_single = not (option.multiple or getattr(option, "is_flag", False))
+            if is_single and given.count(option) > 1:
+                ctx.fail(f"{option.opts[0]} is given more than once, and takes one value.")
+        return super().parse_args(ctx, args)
+
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -26,7 +41,7 @@ app = typer.Typer(
 _LINKING = (dedupe, link, explain, report, review, labels, evaluate)
 _UPDATING = (add, remove, decide, update, resolve, search)
 for command in (*_LINKING, *_UPDATING, profile, clean):
-    app.command()(command)
+    app.command(cls=_OnceEach)(command)
 
 
 def _show_version(asked: bool) -> None:
@@ -54,6 +69,12 @@ class _WithoutPandas:
 
 def main() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
+    # Windows would write to a file or a pipe in a code page that lacks most of the world's letters.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(
+                encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
+            )
     # Looking for cycles among the libraries' objects, as they load and again at exit, is slow.
     gc.set_threshold(200_000)
     try:
@@ -76,5 +97,5 @@ def run(arguments: list[str]) -> None:
 
 def _sentence(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
-        return f"{error.strerror}: {error.filename}."
+        return f"{error.strerror}: {error.filename2 or error.filename}."
     return str(error)

@@ -69,7 +69,7 @@ def clean(
         steps.save(save_recipe, overwrite=overwrite)
         typer.echo(f"Saved the recipe in {save_recipe}.")
     if out:
-        write_table(cleaned.table, out, overwrite=overwrite)
+        write_table(cleaned.table, out, overwrite=overwrite, for_spreadsheets=True)
         typer.echo(f"Wrote {count_of(cleaned.table.num_rows, 'row')} to {out}.")
     else:
         typer.echo("No table was written; --out names a file for it.")

@@ -1,7 +1,9 @@
 """matchweight dedupe and matchweight link"""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,7 +13,7 @@ import typer
 import matchweight
 from matchweight.cli import options
 from matchweight.errors import MatchweightError
-from matchweight.tables.reading import ReadOptions
+from matchweight.tables.reading import Reading, ReadOptions
 
 if TYPE_CHECKING:
     from matchweight.engines.duckdb import DuckDBAPI
@@ -39,7 +41,7 @@ Map = Annotated[
     list[str] | None,
     typer.Option(metavar="THEIRS=OURS", help="A later file's name for a column, then the first's."),
 ]
-Threads = Annotated[int | None, typer.Option(help="How many cores to use. Else all.")]
+Threads = Annotated[int | None, typer.Option(min=1, help="How many cores to use. Else all.")]
 MemoryLimit = Annotated[
     str | None, typer.Option(metavar="SIZE", help="Such as 8GB: refuse a job that needs more.")
 ]
@@ -78,7 +80,7 @@ def dedupe(
     _run(
         start,
         [file],
-        ReadOptions(encoding, separator, header_row, sheet, quotes),
+        [ReadOptions(encoding, separator, header_row, sheet, quotes)],
         out,
         review_between,
         matchweight.DuckDBAPI(threads=threads, memory_limit=memory_limit),
@@ -107,15 +109,21 @@ def link(
     decimal: options.DecimalMark = None,
     pair_budget: PairBudget = None,
     model: Model = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    header_row: options.HeaderRow = None,
-    sheet: options.Sheet = None,
+    encoding: Annotated[list[str] | None, options.ENCODING] = None,
+    separator: Annotated[list[str] | None, options.SEPARATOR] = None,
+    header_row: Annotated[list[int] | None, options.HEADER_ROW] = None,
+    sheet: Annotated[list[str] | None, options.SHEET] = None,
     quotes: options.Quotes = True,
     threads: Threads = None,
     memory_limit: MemoryLimit = None,
 ) -> None:
-    """Find the rows of several files that are the same entity."""
+    """Find the rows of several files that are the same entity.
+
+    Give --encoding, --separator, --header-row or --sheet once for all the files, or once for each.
+    """
+    given = {"encoding": encoding, "separator": separator, "header-row": header_row, "sheet": sheet}
+    by_file = (_for_each(files, values, option) for option, values in given.items())
+    hows = [replace(ReadOptions(*own), quotes=quotes) for own in zip(*by_file, strict=True)]
     start = partial(
         matchweight.link,
         id=id,
@@ -130,7 +138,7 @@ def link(
     _run(
         start,
         files,
-        ReadOptions(encoding, separator, header_row, sheet, quotes),
+        hows,
         out,
         review_between,
         matchweight.DuckDBAPI(threads=threads, memory_limit=memory_limit),
@@ -139,6 +147,15 @@ def link(
 
 def one_each(settings: list[str] | None, option: str) -> dict[str, str]:
     return {name: values[-1] for name, values in options.by_column(settings, option).items()}
+
+
+def _for_each(files: list[str], values: Sequence[Any] | None, option: str) -> Sequence[Any]:
+    values = values or [None]
+    if len(values) not in (1, len(files)):
+        raise MatchweightError(
+            f"Give --{option} once, or once for each of the {len(files)} files in their order."
+        )
+    return values if len(values) > 1 else [values[0]] * len(files)
 
 
 def _columns(
@@ -155,29 +172,48 @@ def _columns(
 def _run(
     start: Callable[..., "Run"],
     files: list[str],
-    how: ReadOptions,
+    hows: list[ReadOptions],
     out: Path | None,
     review_between: tuple[float, float],
     engine: "DuckDBAPI",
 ) -> None:
     from matchweight.runs.folder import check_free
-    from matchweight.runs.start import table_names
-    from matchweight.runs.summary import summarise
 
     if not 0 <= review_between[0] <= review_between[1] <= 1:
         raise MatchweightError("--review-between takes two probabilities, the lower first.")
     out = out or Path(re.sub(r"[*?]+", "all", files[0].rstrip("/")) + ".matchweight")
     check_free(out)
-    tables, formats = [], set()
-    for file, name in zip(files, table_names(files), strict=True):
+    tables, readings = [], []
+    for file, how in zip(files, hows, strict=True):
         table, reading = matchweight.read_table(file, how)
         typer.echo(str(reading))
-        tables.append(engine.register(table, dataset_display_name=name))
-        formats |= {each.format for each in reading.files}
-    run = start(*tables)
+        tables.append(table)
+        readings.append(reading)
+    named = zip(tables, _table_names(files, readings), strict=True)
+    run = start(*(engine.register(table, dataset_display_name=name) for table, name in named))
+    formats = {each.format for reading in readings for each in reading.files}
     run.save(out, parquet=formats == {"Parquet"}, review_between=review_between)
-    typer.echo(summarise(run.job, run.choosing, run.resolution, review_between))
+    typer.echo(run.summary)
     say_written(out)
+
+
+def _table_names(files: list[str], readings: list[Reading]) -> list[str]:
+    """Each table is called after its file or, where one workbook gives several, after its sheet."""
+    from matchweight.runs.start import table_names
+
+    places = [(Path(f.path).resolve(), f.sheet) for reading in readings for f in reading.files]
+    for (path, sheet), count in Counter(places).items():
+        if count > 1:
+            what = f"The sheet {sheet!r} of {path.name}" if sheet else path.name
+            remedy = "Give --sheet once for each file" if sheet else "For one table, use dedupe"
+            raise MatchweightError(f"{what} would be linked to itself. {remedy}.")
+    paths = [Path(file).resolve() for file in files]
+    return table_names(
+        [
+            reading.files[0].sheet if paths.count(path) > 1 else file
+            for file, path, reading in zip(files, paths, readings, strict=True)
+        ]
+    )
 
 
 def say_written(out: Path) -> None:

@@ -14,12 +14,14 @@ File = Annotated[
 ]
 
 # In the order of ReadOptions.
-Encoding = Annotated[str | None, typer.Option(help="Such as utf-8 or cp1250. Else detected.")]
-Separator = Annotated[str | None, typer.Option(help="One character, or 'tab'. Else detected.")]
-HeaderRow = Annotated[
-    int | None, typer.Option(help="The row of column names, from 1; 0 for none. Else detected.")
-]
-Sheet = Annotated[str | None, typer.Option(help="A sheet's name or number. Else the largest.")]
+ENCODING = typer.Option(help="Such as utf-8 or cp1250. Else detected.")
+SEPARATOR = typer.Option(help="One character, or 'tab'. Else detected.")
+HEADER_ROW = typer.Option(help="The row of column names, from 1; 0 for none. Else detected.")
+SHEET = typer.Option(help="A sheet's name or number. Else the largest.")
+Encoding = Annotated[str | None, ENCODING]
+Separator = Annotated[str | None, SEPARATOR]
+HeaderRow = Annotated[int | None, HEADER_ROW]
+Sheet = Annotated[str | None, SHEET]
 Quotes = Annotated[bool, typer.Option(help="Whether double quotes enclose fields.")]
 
 Kinds = Annotated[

@@ -42,14 +42,13 @@ def labels(
 ) -> None:
     """Send pairs out to a workbook, or bring its verdicts back."""
     from matchweight.review.workbook import check_workbook_target, export_workbook, import_workbook
-    from matchweight.runs.decisions import Decisions
 
     if export and not filled:
         check_workbook_target(export, overwrite)
-        count = export_workbook(matchweight.Run.open(folder), Decisions(folder), export, overwrite)
+        count = export_workbook(matchweight.Run.open(folder), export, overwrite)
         typer.echo(f"Wrote {count_of(count, 'pair')} to {export}. It holds their records.")
     elif filled and not export:
-        logged = import_workbook(matchweight.Run.open(folder), Decisions(folder), filled, who)
+        logged = import_workbook(matchweight.Run.open(folder), filled, who)
         then = f" `matchweight update {folder}` applies them." if logged else ""
         typer.echo(f"Logged {count_of(len(logged), 'new decision')}.{then}")
     else:

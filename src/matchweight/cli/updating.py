@@ -30,11 +30,25 @@ class Verdict(StrEnum):
     unsure = "unsure"
 
 
+class IfUnlike(StrEnum):
+    REFUSE = "refuse"
+    UPDATE = "update"
+    REPLACE = "replace"
+
+
 def add(
     folder: Folder,
     file: options.File,
     source: Source = None,
     map: Map = None,
+    if_unlike: Annotated[
+        IfUnlike,
+        typer.Option(help="For a row that does not resemble the record with its id."),
+    ] = IfUnlike.REFUSE,
+    restore: Annotated[
+        bool, typer.Option("--restore", help="Add rows even if they were removed before.")
+    ] = False,
+    date_format: options.DateFormats = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     header_row: options.HeaderRow = None,
@@ -53,8 +67,15 @@ def add(
     )
     typer.echo(str(reading))
     rows = engine.register(table, dataset_display_name=table_names([file])[0])
-    change = run.add(rows, source=source, mapping=one_each(map, "--map"))
-    if change.added or change.updated:
+    change = run.add(
+        rows,
+        source=source,
+        mapping=one_each(map, "--map"),
+        date_formats=options.by_column(date_format, "--date-format"),
+        if_unlike=if_unlike.value,
+        restore=restore,
+    )
+    if change.added or change.updated or change.removed:
         _say(change, folder)
     else:
         typer.echo("Nothing is new, so the run is as it was.")
@@ -100,6 +121,12 @@ def update(
             help="For merged records: commonest, longest, latest, latest:COLUMN or source:A,B.",
         ),
     ] = None,
+    accept_lost_decisions: Annotated[
+        bool,
+        typer.Option(
+            "--accept-lost-decisions", help="Go on though decisions.sqlite has been lost."
+        ),
+    ] = False,
 ) -> None:
     """Apply decisions and rules to a run. Entities keep their ids."""
     must, cannot = (
@@ -111,6 +138,7 @@ def update(
         must_link_on=must,
         cannot_link_on=cannot,
         keep=one_each(keep, "--keep"),
+        accept_lost_decisions=accept_lost_decisions,
     )
     _say(change, folder)
 
@@ -127,7 +155,7 @@ def resolve(
 def search(
     folder: Folder,
     values: Annotated[list[str], typer.Argument(metavar="COLUMN=VALUE ...")],
-    top_k: Annotated[int, typer.Option(help="How many entities to show.")] = 5,
+    top_k: Annotated[int, typer.Option(min=1, help="How many entities to show.")] = 5,
     source: Source = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the results as JSON.")] = False,
 ) -> None:

@@ -23,7 +23,7 @@ def check_pairs(rules: Sequence[Rule], sizes: Iterable[tuple[int, float]], most:
         )
         raise MatchweightError(
             f"This would compare {sum(by_rule):,.0f} pairs, and the limit is {most:,.0f}. "
-            f"{cause}, or raise the engine's max_pairs."
+            f"{cause}. In Python, an engine's max_pairs sets the limit."
         )
 
 
@@ -31,14 +31,15 @@ def check_memory(needed: float, limit: float, what: str, remedy: str) -> None:
     if needed > limit:
         raise MatchweightError(
             f"{what} would take about {needed / 1e9:,.2f} GB of memory, and the limit is "
-            f"{limit / 1e9:,.2f} GB. {remedy}, raise the engine's memory_limit, or use Spark."
+            f"{limit / 1e9:,.2f} GB. {remedy}, raise --memory-limit (an engine's memory_limit in "
+            "Python), or use Spark."
         )
 
 
 def to_bytes(size: str) -> float:
     found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([a-z]+)\s*", str(size).lower())
     if not found or found[2] not in _UNITS or not float(found[1]):
-        raise MatchweightError(f"memory_limit must be a size such as '8GB', not {size!r}.")
+        raise MatchweightError(f"The memory limit must be a size such as '8GB', not {size!r}.")
     return float(found[1]) * _UNITS[found[2]]
 
 

@@ -43,11 +43,15 @@ def graph_of(pairs: Decided, clusters: Codes, threshold: float) -> Graph:
     return Graph(clusters, pairs.left[inside], pairs.right[inside], pairs.probability[inside])
 
 
-def graphs(job: Job, pairs: Decided, clusters: Codes, threshold: float) -> GraphMetrics:
-    """A cluster is named by its least key, as in the clusters themselves."""
-    least, keys = np.full(len(clusters), len(clusters)), job.records.labels
-    np.minimum.at(least, clusters, np.arange(len(clusters)))
-    names = keys.take(from_numpy(least[clusters]))
+def graphs(
+    job: Job, pairs: Decided, clusters: Codes, threshold: float, names: pa.Array | None
+) -> GraphMetrics:
+    """`names` is each record's `cluster_id`, which is by default its cluster's least key."""
+    keys = job.records.labels
+    if names is None:
+        least = np.full(len(clusters), len(clusters))
+        np.minimum.at(least, clusters, np.arange(len(clusters)))
+        names = keys.take(from_numpy(least[clusters]))
     return graph_of(pairs, clusters, threshold).metrics(keys, names)
 
 

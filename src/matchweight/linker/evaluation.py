@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
+import pyarrow.compute as pc
 
 from matchweight.errors import MatchweightError, check_names
 from matchweight.evaluation import accuracy, records, summary
@@ -13,7 +14,8 @@ from matchweight.evaluation.cases import Case
 from matchweight.evaluation.labels import gold_of, gold_of_column, judged_pairs, truth_of
 from matchweight.evaluation.pairs import Decided, clusters_by_row
 from matchweight.evaluation.scenarios import Scenarios
-from matchweight.kernel.compiling import Codes, Floats, Longs
+from matchweight.kernel.compiling import Codes
+from matchweight.linker.inference import predict_and_resolve
 from matchweight.linker.job import Job
 from matchweight.linker.predictions import Predictions
 from matchweight.linker.resolution import Resolution, least_useful_weight
@@ -35,7 +37,8 @@ Output = Literal["threshold_selection", "roc", "precision_recall", "accuracy", "
 class Evaluator:
     """Where the pairs have a `link_probability`, that decides, and otherwise `match_probability`.
 
-    The threshold is by default the model's. A run's own pairs and clusters need not be given.
+    The threshold is by default the model's. Pairs and clusters that are not given are the
+    run's own, or else are made with the model.
     """
 
     def __init__(self, job: Job, run: tuple[Scored, Resolution] | None = None) -> None:
@@ -90,14 +93,22 @@ class Evaluator:
         threshold = self._threshold(threshold_match_probability, df_predict)
         clusters = self._clusters(df_clustered)
         pairs = self._pairs(df_predict, threshold, by_weight=True)
-        return records.graphs(self._job, pairs, clusters, threshold)
+        names = self._run[1].cluster_ids if self._run and df_clustered is None else None
+        return records.graphs(self._job, pairs, clusters, threshold, names)
 
-    def suspects(self) -> tuple[Longs, Floats]:
-        """A run's clusters of two or more by their least row, worst first, and their suspicion."""
-        threshold, clusters = self._threshold(None), self._clusters(None)
-        graph = records.graph_of(self._pairs(None, threshold, by_weight=True), clusters, threshold)
-        worst = graph.worst_first(2)
-        return worst, graph.suspicion[worst]
+    def suspects(
+        self,
+        df_predict: Any = None,
+        df_clustered: Any = None,
+        *,
+        threshold_match_probability: float | None = None,
+    ) -> Result:
+        """The clusters of two or more, the likeliest to hold a wrong record first."""
+        metrics = self.graph_metrics(
+            df_predict, df_clustered, threshold_match_probability=threshold_match_probability
+        )
+        clusters = metrics.clusters.as_pyarrow_table()
+        return Result.of(clusters.filter(pc.greater(clusters["n_nodes"], 1)))
 
     def accuracy_analysis_from_labels_column(
         self,
@@ -256,6 +267,4 @@ class Evaluator:
     def _clusters(self, given: Any) -> Codes:
         if given is not None:
             return clusters_by_row(self._job, given)
-        if self._run is None:
-            raise MatchweightError("Give df_clustered, a result of linker.clustering.")
-        return self._run[1].labels.view(np.int32)
+        return (self._run or predict_and_resolve(self._job))[1].labels.view(np.int32)

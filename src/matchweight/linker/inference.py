@@ -8,12 +8,14 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
+from matchweight.clustering.components import Edges
 from matchweight.engines.local.columns import Column
 from matchweight.errors import MatchweightError, warn
 from matchweight.kernel.compiling import Bools
 from matchweight.linker.facing import by_own_keys, facing
 from matchweight.linker.job import Job
 from matchweight.linker.predictions import Predictions
+from matchweight.linker.resolution import Resolution, least_useful_weight, resolve
 from matchweight.model.expressions import SIDES
 from matchweight.model.frequencies import Frequencies
 from matchweight.model.settings import DEFAULT_PRIOR, LinkType, SettingsCreator
@@ -214,6 +216,15 @@ def scored_pairs(job: Job, threshold: float, touching: Bools | None = None) -> I
     yield from map(wanted, job.workspace.score(scoring, blocked, threshold, "Scoring pairs"))
     for part in job.workspace.score(scoring, job.copies, threshold, "Scoring copies"):
         yield wanted(part._replace(rule=part.rule + len(rules)))
+
+
+def predict_and_resolve(job: Job) -> tuple[Scored, Resolution]:
+    """Every pair that could matter, and the entities that the model makes of them."""
+    settings = job.settings
+    parts = scored_pairs(job, least_useful_weight(job)) if settings.comparisons else ()
+    scored = Scored.concat(job.held(parts), len(settings.comparisons))
+    edges = Edges(scored.left, scored.right, scored.weight)
+    return scored, resolve(job, edges, settings.threshold_match_probability, settings.clusterer)
 
 
 def _numbered(parts: Any) -> np.ndarray:

@@ -1,7 +1,6 @@
 """One fit of the prior, m and u over all pairs, with no training rules."""
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +18,7 @@ from matchweight.model.weights import Scoring, Weights, to_probability, to_weigh
 from matchweight.plan.pairs import DEFAULT_SEED, DRAWS, Blocked, Listed, PairSource, Sampled, Scored
 from matchweight.training.em import Outcome, Parameters
 from matchweight.training.evidence import Evidence, Levels
-from matchweight.training.mixture import AGREES, Mixture, MixtureFit
+from matchweight.training.mixture import AGREES, REVIEWS, Mixture, MixtureFit
 from matchweight.training.plausibility import doubts_about
 from matchweight.training.projection import project
 
@@ -55,11 +54,9 @@ class JointFit:
         return not self.doubts
 
 
-def train_jointly(
-    job: Job, labels: Labels | None = None, personal: Collection[str] | None = None
-) -> JointFit:
-    """`personal` names the comparisons that tell relatives apart. By default any might."""
-    comparisons = job.settings.comparisons
+def train_jointly(job: Job, labels: Labels | None = None) -> JointFit:
+    comparisons, personal = job.settings.comparisons, job.settings.personal_comparisons
+    limits = job.settings.max_iterations, job.settings.em_convergence
     if not comparisons:
         raise MatchweightError("The model has no comparisons to train.")
     if not job.possible_pairs:
@@ -100,12 +97,15 @@ def train_jointly(
         ).labels
         return np.equal(found[evidence.left], found[evidence.right])
 
-    fit, weight = (mixture := fitter()).run(start)
+    fit, weight = (mixture := fitter()).run(start, *limits)
     doubts = doubts_about(evidence, fit, is_personal, [each.name for each in comparisons])
     if doubts:
-        fit, weight = (mixture := fitter()).run(start, STUBBORN)
-    elif fit.change > SETTLED:
-        doubts = ["Training was still moving when it stopped, so check the weights."]
+        fit, weight = (mixture := fitter()).run(start, *limits, STUBBORN)
+    elif not _has_settled(mixture.history):
+        doubts = [
+            f"Training was still moving when it stopped at max_iterations ({limits[0]}), so check "
+            "the weights."
+        ]
     prior = float(np.clip(fit.all_matches, 0.5, job.possible_pairs / 2)) / job.possible_pairs
     free = levels.graded & np.isnan(fixed_m + fixed_u)
     weights, slopes = project(evidence, fit, to_weight(prior), held(to_probability(weight)), free)
@@ -120,6 +120,10 @@ def train_jointly(
         if notable and anchor not in fit.changed:
             related.append(RelatedClass(tuple(comparisons[at].name for at in shared), round(pairs)))
     return JointFit(round(fit.all_matches), tuple(related), tuple(doubts))
+
+
+def _has_settled(history: list[Mixture]) -> bool:
+    return len(history) - 1 > REVIEWS[-1] and history[-1].change <= SETTLED
 
 
 def _default_m(comparison: Comparison) -> Floats:
@@ -197,7 +201,7 @@ def _session(job: Job, levels: Levels, history: list[Mixture]) -> Session:
     steps = [
         Parameters(f.matches / job.possible_pairs, by_name(f.m), by_name(f.u)) for f in history
     ]
-    outcome: Outcome = "converged" if history[-1].change <= SETTLED else "iteration limit"
+    outcome: Outcome = "converged" if _has_settled(history) else "iteration limit"
     return Session(outcome, steps, job.possible_pairs, "all pairs", comparisons)
 
 

@@ -23,6 +23,8 @@ from matchweight.tables.stacking import free_name
 
 # What a pair that a constraint settles weighs among its rivals.
 SETTLED_WEIGHT = 60.0
+# The link probabilities of the pairs that a person should look at, unless the user says otherwise.
+REVIEW_BETWEEN = (0.1, 0.9)
 
 
 @dataclass
@@ -85,6 +87,10 @@ class Resolution:
         """Edges whose record has an equally good rival, so that neither can be preferred."""
         chances = self.link_probability
         return (chances > 0.05) & (np.abs(chances - self.runner_up[1]) < 1e-6)
+
+    def doubtful(self, low: float, high: float) -> Bools:
+        """The edges with a link probability in this range."""
+        return (self.link_probability >= low) & (self.link_probability <= high)
 
     @property
     def clusters(self) -> Result:

@@ -55,10 +55,12 @@ def bind_rule(rule: Rule, columns: Sequence[str]) -> Rule:
 def bind_settings(settings: SettingsCreator, columns: Sequence[str]) -> SettingsCreator:
     """A copy of the settings, ready to run on tables with these columns."""
     retained = [find_column(name, columns) for name in settings.additional_columns_to_retain]
+    spelt = {name.casefold(): name for name in columns}
     bound = replace(
         settings,
         blocking_rules_to_generate_predictions=[bind_rule(r, columns) for r in settings.rules],
         additional_columns_to_retain=retained,
+        ignored_columns=[spelt.get(name.casefold(), name) for name in settings.ignored_columns],
     )
     for comparison in bound.comparisons:
         for level in comparison.levels:

@@ -1,5 +1,6 @@
 """Everything that defines a linkage, and its versioned form as a dictionary."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, get_args
 
@@ -11,10 +12,11 @@ from matchweight.model.frequencies import terms_name
 from matchweight.model.functions import TERM_MEASURES
 from matchweight.model.levels import check_probability
 from matchweight.model.rules import Rule, rules_of
+from matchweight.model.upgrading import from_version_1
 
 LinkType = Literal["dedupe_only", "link_only", "link_and_dedupe"]
 Clusterer = Literal["entities", "components"]
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_PRIOR = 0.0001
 
 
@@ -46,6 +48,10 @@ class SettingsCreator:
     max_identical_rows: int | None = None
     clusterer: Clusterer = "entities"
     threshold_match_probability: float = 0.5
+    # The comparisons that tell the members of a household apart. With None, any might.
+    personal_comparisons: list[str] | None = None
+    # Input columns whose values no report or review shows.
+    ignored_columns: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         check_names([self.link_type], get_args(LinkType), "link_type")
@@ -89,6 +95,10 @@ class SettingsCreator:
                 ]
         return list(dict.fromkeys(names))
 
+    def copy(self) -> "SettingsCreator":
+        """One that shares nothing that can be changed."""
+        return deepcopy(self)
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "matchweight_model_version": FORMAT_VERSION,
@@ -102,9 +112,11 @@ class SettingsCreator:
         """Read what `to_dict` wrote, or what Splink 4 or 5 saved."""
         options = {name: value for name, value in saved.items() if value is not None}
         version = options.pop("matchweight_model_version", FORMAT_VERSION)
-        if version != FORMAT_VERSION:
+        if version == 1:
+            options = from_version_1(options)
+        elif version != FORMAT_VERSION:
             raise MatchweightError(
-                f"This model has format version {version!r}, and this release reads version "
+                f"This model has format version {version!r}, and this release reads versions up to "
                 f"{FORMAT_VERSION}. Upgrade matchweight."
             )
         dialect = options.pop("sql_dialect", None)

@@ -11,7 +11,6 @@ from matchweight.linker.evaluation import Evaluator
 from matchweight.linker.job import Job
 from matchweight.linker.resolution import Resolution
 from matchweight.plan.pairs import Scored
-from matchweight.report.evidence import percent
 from matchweight.report.exhibits import Exhibits, Group, Plain, cut, model_of
 from matchweight.report.explainer import Explainer
 from matchweight.report.rules import in_words
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 SCENARIOS, EXAMPLES = 40, 3
 SUSPECT_CLUSTERS, LARGE_CLUSTERS, CLUSTER_RECORDS = 30, 10, 10
 LONGEST_VALUE = 300
-DOUBTFUL = (0.1, 0.9)
 SIZES = (1, 2, 3, 4, 5, 10, 20, 100)
 BINS = 40
 UNKNOWN_RULE = -1
@@ -37,7 +35,9 @@ class Contents:
         resolution: Resolution,
         choosing: "Choosing | None",
         with_records: bool,
+        review_between: tuple[float, float],
     ) -> None:
+        self._review_between = review_between
         self._job, self._scored, self._resolution = job, scored, resolution
         self._choosing, self._with_records = choosing, with_records
         self._explainer = Explainer(job, scored, resolution)
@@ -87,7 +87,7 @@ class Contents:
 
     @cached_property
     def _clusters(self) -> Clusters:
-        return Clusters(self._evaluator, self._explainer.graph)
+        return Clusters(self._scored, self._explainer.graph)
 
     def _summary(self) -> Plain:
         records, resolution = self._job.records, self._resolution
@@ -105,8 +105,8 @@ class Contents:
             "largest": int(sizes.max(initial=0)),
             "sizes": list(zip(SIZES, tops, counts, strict=False)),
             "pairs": len(chances),
-            "doubtful": int(((chances >= DOUBTFUL[0]) & (chances <= DOUBTFUL[1])).sum()),
-            "doubtfulRange": list(map(percent, DOUBTFUL)),
+            "doubtful": int(resolution.doubtful(*self._review_between).sum()),
+            "doubtfulRange": [f"{100 * each:g}%" for each in self._review_between],
             "histogram": histogram(self._scored.weight, resolution.linked),
         }
 
@@ -132,7 +132,7 @@ class Contents:
                 ],
             }
             for line in self._job.audit or ()
-            if line.changed or line.note
+            if (line.changed or line.note) and line.column not in self._job.settings.ignored_columns
         ]
 
     def _blocking(self) -> Plain:

@@ -47,7 +47,7 @@ class Explainer:
     def explain(self, left: Any, right: Any, *, hide_values: bool = False) -> Explanation:
         """Any two records, each named by its id, as "table:id", or as (table, id)."""
         layout = self.layout
-        a, b = layout.row_of(left), layout.row_of(right)
+        a, b = layout.find([left, right])
         found = self.of_rows(a, b)
         if found.link_probability is None and found.reason in ("weak", "joined", "not_blocked"):
             made = self._is_blocked(a, b)

@@ -13,7 +13,7 @@ from matchweight import __version__
 from matchweight.atomic import check_target, replacing
 from matchweight.errors import MatchweightError
 from matchweight.linker.job import Job
-from matchweight.linker.resolution import Resolution
+from matchweight.linker.resolution import REVIEW_BETWEEN, Resolution
 from matchweight.plan.pairs import Scored
 from matchweight.report.contents import Contents
 
@@ -35,10 +35,11 @@ def write_report(
     records: bool = True,
     overwrite: bool = True,
     section: str = "summary",
+    review_between: tuple[float, float] = REVIEW_BETWEEN,
 ) -> None:
     """Without `records`, the page holds no value and no id. It opens at `section`."""
     check_target(Path(path), overwrite=overwrite)
-    page = _page(Contents(job, scored, resolution, choosing, records), section)
+    page = _page(Contents(job, scored, resolution, choosing, records, review_between), section)
     with replacing(Path(path), overwrite, private=records) as draft:
         draft.write_bytes(page)
 

@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from matchweight.evaluation.pairs import Decided
+from matchweight.evaluation.records import graph_of
 from matchweight.evaluation.scenarios import LEAST_DOUBT, Scenarios
 from matchweight.kernel.compiling import Floats, Longs
-from matchweight.linker.evaluation import Evaluator
 from matchweight.linker.resolution import Resolution
 from matchweight.metrics.groups import Integers
 from matchweight.plan.pairs import Scored
@@ -78,11 +79,11 @@ class Situations:
 class Clusters:
     """Clusters by their labels. `suspects` are those of two or more, the worst first."""
 
-    def __init__(self, evaluator: Evaluator, graph: Graph) -> None:
-        self._graph = graph
-        self.suspects, suspicion = evaluator.suspects()
-        self._suspicion = np.zeros(len(graph.sizes))
-        self._suspicion[self.suspects] = suspicion
+    def __init__(self, scored: Scored, graph: Graph) -> None:
+        shapes = graph_of(
+            Decided.of(scored), graph.labels.view(np.int32), graph.resolution.threshold
+        )
+        self._graph, self.suspects, self._suspicion = graph, shapes.worst_first(2), shapes.suspicion
 
     def largest(self, count: int) -> Longs:
         labels = top(self._graph.sizes, count)

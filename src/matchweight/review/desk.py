@@ -15,7 +15,7 @@ from matchweight.report.samples import Clusters, Situations
 from matchweight.review.queues import Queue, estimate, pair_of
 from matchweight.review.search import Search
 from matchweight.review.what_if import Edits, what_if
-from matchweight.runs.decisions import Decision, Decisions, Key, Kind, Standing, Verdict, levels_of
+from matchweight.runs.decisions import Decision, Kind, Standing, Verdict, levels_of
 from matchweight.runs.folder import current
 from matchweight.runs.run import Run
 
@@ -35,20 +35,19 @@ class Desk:
         if not len(run.scored.left):
             raise MatchweightError(f"{folder} has no pairs to review: each record stands alone.")
         self._name, self._who = folder.resolve().name, who or getpass.getuser()
-        self._log = Decisions(folder)
+        self._log = run.decisions
         self._standing = self._log.standing()
         self._explainer = explainer = Explainer(run.job, run.scored, run.resolution)
         self._layout, self._graph = explainer.layout, explainer.graph
         self._exhibits, self._search = Exhibits(explainer, LONGEST_VALUE), Search(self._layout)
-        evaluator = run.evaluation
-        self._scenarios = scenarios = evaluator.scenarios()
+        self._scenarios = scenarios = run.evaluation.scenarios()
         self._situations = Situations(scenarios, run.scored, run.resolution)
-        self._clusters = Clusters(evaluator, self._graph)
+        self._clusters = Clusters(run.scored, self._graph)
         self._queues = {
             "sample": Queue.sample(run, self._layout, scenarios),
             "doubtful": Queue.doubtful(run, self._layout),
         }
-        self._levels = levels_of(run.model)
+        self._levels = levels_of(run.job.settings)
         self._warm_up()
 
     def check_current(self) -> None:
@@ -221,7 +220,7 @@ class Desk:
                 f"That {kind} would decide {len(left) * len(right):,} pairs at once, and the limit "
                 f"is {MOST_PAIRS:,}. Clusters this large call for a change to the model."
             )
-        ours, theirs = (tuple(map(Key._make, self._layout.keys(rows))) for rows in (left, right))
+        ours, theirs = (tuple(self._layout.keys(rows)) for rows in (left, right))
         return self._add(Decision(kind, verdict, ours, theirs, who=self._who))
 
     def _add(self, decision: Decision) -> Plain:
@@ -244,7 +243,7 @@ class Desk:
         """The newest first, each with the first few records of either side."""
         shown = decisions[: -LISTED - 1 : -1]
         sides = [(each.left[:OTHERS], each.right[:OTHERS]) for each in shown]
-        rows = self._layout.rows_of(key for both in sides for side in both for key in side)
+        rows = self._layout.rows_of([key for both in sides for side in both for key in side])
         names = dict(zip(rows, self._layout.names(list(rows.values())), strict=True))
         return [
             {

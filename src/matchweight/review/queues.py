@@ -12,8 +12,7 @@ from matchweight.plan.pairs import DEFAULT_SEED
 from matchweight.report.layout import Layout
 from matchweight.report.samples import top
 from matchweight.runs.decisions import Decision, Key
-from matchweight.runs.exports import doubtful
-from matchweight.runs.run import REVIEW_BETWEEN, Run
+from matchweight.runs.run import Run
 
 MOST_SAMPLED, MOST_DOUBTFUL = 2000, 10_000
 
@@ -43,7 +42,7 @@ class Queue:
     def doubtful(cls, run: Run, layout: Layout) -> "Queue":
         """The least certain first."""
         resolution = run.resolution
-        edges = np.flatnonzero(doubtful(resolution, *REVIEW_BETWEEN))
+        edges = np.flatnonzero(resolution.doubtful(*run.review_between))
         gaps = np.abs(resolution.link_probability[edges] - resolution.threshold)
         return cls.of(run, layout, edges[top(-gaps.round(6), MOST_DOUBTFUL)])
 

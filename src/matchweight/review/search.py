@@ -28,7 +28,7 @@ class Search:
         if not words or not self._shelves:
             return []
         words.sort(key=lambda word: (self._shelves[0][0].count(word), -len(word)))
-        found = dict.fromkeys(self._layout.rows_called(query.strip()))
+        found = dict.fromkeys(self._layout.candidates([query.strip()])[0])
         for at, (text, starts, lines) in enumerate(self._shelves):
             if len(found) >= most:
                 break

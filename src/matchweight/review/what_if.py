@@ -42,7 +42,9 @@ def _table_of(job: Job, row: int) -> str:
 
 def _edited(layout: Layout, row: int, edits: Edits) -> pa.Table:
     check_names(edits, layout.inputs, "column")
-    columns = {n: layout.records.take(n, np.array([row], np.uint32)) for n in layout.inputs}
+    records = layout.records
+    names = [name for name in records.given.column_names if name not in records.key_columns]
+    columns = {name: records.take(name, np.array([row], np.uint32)) for name in names}
     for name, text in edits.items():
         kind = pa.large_string() if pa.types.is_null(columns[name].type) else columns[name].type
         typed = [each.strip() for each in text.split(LIST_SEPARATOR[0])] if is_list(kind) else text

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
@@ -15,7 +16,7 @@ from matchweight.atomic import check_target, replacing
 from matchweight.errors import MatchweightError, find_column
 from matchweight.report.layout import Layout
 from matchweight.review.queues import Pair, Queue, pair_of
-from matchweight.runs.decisions import Decision, Decisions, Verdict
+from matchweight.runs.decisions import Decision, Key, Verdict
 from matchweight.runs.run import Run
 from matchweight.tables.files import read_table
 from matchweight.tables.reading import ReadOptions
@@ -40,16 +41,15 @@ def check_workbook_target(path: Path, overwrite: bool) -> None:
         raise MatchweightError(f"Cannot write {path}: end its name in .xlsx.")
 
 
-def export_workbook(run: Run, log: Decisions, path: Path, overwrite: bool = False) -> int:
+def export_workbook(run: Run, path: Path, overwrite: bool = False) -> int:
     """Write the next pairs of each queue, then those already judged. Returns how many."""
     check_workbook_target(path, overwrite)
-    layout, decided = Layout(run.job), log.standing().pairs()
+    layout, decided = Layout(run.job), run.decisions.standing().pairs()
     listed = _pairs_to_list(run, layout, decided)
-    rows = layout.rows_of(key for pair in listed for key in pair)
+    rows = layout.rows_of([key for pair in listed for key in pair])
     pairs = [pair for pair in listed if all(key in rows for key in pair)]
     sides = [layout.values([rows[pair[side]] for pair in pairs]) for side in (0, 1)]
-    fields = {field.column: at for at, field in reversed(list(enumerate(layout.fields)))}
-    shown = [fields[name] for name in layout.inputs if name in fields]
+    shown = _shown_fields(layout)
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Pairs")
 
@@ -93,7 +93,7 @@ def export_workbook(run: Run, log: Decisions, path: Path, overwrite: bool = Fals
 
 
 def import_workbook(
-    run: Run, log: Decisions, path: Path, who: str = "", how: ReadOptions | None = None
+    run: Run, path: Path, who: str = "", how: ReadOptions | None = None
 ) -> list[Decision]:
     """Log the verdicts that were entered or changed in it: all of them, or on any fault none."""
     table, _ = read_table(path, how or ReadOptions())
@@ -101,22 +101,20 @@ def import_workbook(
     names += [name for name in table.column_names if name.casefold() == EXPORTED.casefold()]
     lines = list(zip(*(as_text(table[n].combine_chunks()).to_pylist() for n in names), strict=True))
     entered: dict[Pair, Verdict] = {}
-    for typed, source_a, id_a, source_b, id_b, *exported in lines:
+    seen: dict[Key, tuple[int, str]] = {}
+    for line, (typed, source_a, id_a, source_b, id_b, *exported) in enumerate(lines):
         about = f"ids {id_a!r} and {id_b!r}"
         verdict = _verdict(typed, about)
         if verdict is None or verdict in (_verdict(each, about) for each in exported):
             continue
-        pair = pair_of((source_a or "", id_a or ""), (source_b or "", id_b or ""))
+        a, b = Key(source_a or "", id_a or ""), Key(source_b or "", id_b or "")
+        pair, seen[a], seen[b] = pair_of(a, b), (line, "A"), (line, "B")
         if entered.setdefault(pair, verdict) != verdict:
             raise MatchweightError(
                 f"The {about} have two different verdicts. Nothing was imported."
             )
-    rows = Layout(run.job).rows_of(key for pair in entered for key in pair)
-    for key in (key for pair in entered for key in pair if key not in rows):
-        raise MatchweightError(
-            f"This run has no id {key.id!r} in a table {key.source!r}. Correct or delete that row "
-            f"of {path}. Nothing was imported."
-        )
+    _check_records(Layout(run.job), table, seen, path)
+    log = run.decisions
     decided = log.standing().pairs()
     return log.add(
         *(
@@ -125,6 +123,40 @@ def import_workbook(
             if pair not in decided or decided[pair].verdict != verdict
         )
     )
+
+
+def _shown_fields(layout: Layout) -> list[int]:
+    """One field for each input column, in the input's order."""
+    fields = {field.column: at for at, field in reversed(list(enumerate(layout.fields)))}
+    return [fields[name] for name in layout.inputs if name in fields]
+
+
+def _check_records(
+    layout: Layout, table: pa.Table, seen: dict[Key, tuple[int, str]], path: Path
+) -> None:
+    """Refuse a verdict on a record that is gone, or whose id has passed to another since.
+
+    `seen` gives the line and side at which the reviewer saw each record.
+    """
+    rows, remedy = layout.rows_of(list(seen)), f"that row of {path}. Nothing was imported."
+    for key in (key for key in seen if key not in rows):
+        raise MatchweightError(
+            f"This run has no id {key.id!r} in a table {key.source!r}. Correct or delete {remedy}"
+        )
+    lines, shown = table.to_pylist(), _shown_fields(layout)
+    for key, values in zip(rows, layout.values(list(rows.values())), strict=True):
+        line, side = seen[key]
+        cells = ((lines[line].get(f"{layout.fields[at].column} ({side})"), at) for at in shown)
+        same = [
+            str(then).split() == (values[at].raw or "").split()
+            for then, at in cells
+            if then is not None
+        ]
+        if 2 * sum(same) < len(same):
+            raise MatchweightError(
+                f"The id {key.id!r} in {key.source!r} no longer holds the record that the workbook "
+                f"shows. Delete {remedy}"
+            )
 
 
 def _pairs_to_list(run: Run, layout: Layout, decided: dict[Pair, Decision]) -> dict[Pair, str]:

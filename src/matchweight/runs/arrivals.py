@@ -1,5 +1,6 @@
-"""New rows made to fit a run: its columns, its types and its keys."""
+"""New rows made to fit a run's columns and types, and set among its records."""
 
+import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -9,29 +10,37 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.errors import MatchweightError, check_names, find_column, warn
+from matchweight.auto.columns import SAMPLE_ROWS
+from matchweight.auto.mapping import guess_mapping
+from matchweight.errors import MatchweightError, find_column
 from matchweight.kernel.compiling import Bools, Longs
 from matchweight.model.settings import SettingsCreator
-from matchweight.runs.decisions import Key
-from matchweight.runs.drift import made_from
+from matchweight.runs.drift import made_from, read_columns
 from matchweight.runs.state import State
 from matchweight.runs.stored import Stored
 from matchweight.tables import text
 from matchweight.tables.arrays import as_text, from_numpy, plain, tidy, to_numpy, whole
-from matchweight.tables.records import Records, Source
+from matchweight.tables.records import Records
 from matchweight.tables.stacking import stack
 
 
 class Arrivals(NamedTuple):
     """A run's records with the new ones. `origins` is each one's earlier place, or -1.
 
-    `places` are those of the rows that were added or updated.
+    `places` are those of the rows that were added or updated, and `lines` says which of the new
+    rows each is. All of them are in the table called `home`.
     """
 
     records: Stored
     origins: Longs
     places: Longs
-    unchanged: int
+    lines: Longs
+    home: str
+
+    @property
+    def is_added(self) -> Bools:
+        """For each of the `places`, whether it holds a new record and not an updated one."""
+        return self.origins[self.places] < 0
 
 
 def source_for(state: State, named: str | None, file: str | None) -> str:
@@ -49,160 +58,40 @@ def source_for(state: State, named: str | None, file: str | None) -> str:
     return file if file in sources else sources[0]
 
 
-def arrive(state: State, table: pa.Table, source: str, mapping: Mapping[str, str]) -> Arrivals:
-    old = state.records if source in state.records.sources else _with_source(state, source)
-    table, generated = _keyed(state, _renamed(state, table, mapping), source)
-    if old.source_column:
-        table = table.append_column(old.source_column, pa.repeat(source, len(table)))
-    brought = table.column_names
-    fitted = [as_kept(plain(table[name]), old.given, name) for name in brought]
-    both, faults = stack({"the run": old.given, "the new rows": pa.table(fitted, brought)}, [])
-    for name, fault in faults.items():
-        if not fault.lacking and name != old.id_column:
-            raise MatchweightError(fault.message)
-    count, own = len(old), np.flatnonzero(old.source_codes == old.sources.index(source))
-    ids = both[old.id_column]
-    matches = to_numpy(pc.index_in(ids[:count], whole(ids[count:])), -1)[own]
-    places, rows = own[matches >= 0], matches[matches >= 0].astype(np.int64) + count
-    changed = np.zeros(len(rows), bool) if generated else _differ(both, brought, places, rows)
-    added = np.setdiff1d(np.arange(count, len(both)), rows)
-    places, rows = places[changed], rows[changed]
-
-    sizes = dict(old.table_sizes)
-    ends = np.cumsum(list(sizes.values()))
-    home = source if source in sizes else list(sizes)[ends.searchsorted(own[:1], "right").sum()]
-    end = ends[list(sizes).index(home)]
-    sizes[home] += len(added)
-    order = np.concatenate([np.arange(end), added, np.arange(end, count)])
-    origins = np.where(order < count, order, -1)
-    places = places + (places >= end) * len(added)
-    updated = order.copy()
-    updated[places] = rows
-    if (
-        len(added) < len(table) or end < count
-    ):  # an update keeps what the new table has no column for
-        picks = {name: updated if name in brought else order for name in both.column_names}
-        both = pa.table({name: both[name].take(from_numpy(pick)) for name, pick in picks.items()})
-    places = np.union1d(places, np.arange(end, end + len(added)))
-    records = Stored.like(old, both.combine_chunks(), sizes)
-    return Arrivals(records, origins, places, len(table) - len(places))
-
-
-def places_of_ids(records: Records, ids: list[str], source: str | None = None) -> Longs:
-    """Where these records are, each named by an id that fits one record, or as TABLE:ID."""
-    check_names([] if source is None else [source], records.sources, "table")
-    wanted = pa.array(list(dict.fromkeys(ids)), pa.large_string())
-    own = as_text(records.column(records.id_column))
-    found = to_numpy(pc.index_in(own, wanted), -1)
-    for code, name in enumerate(records.sources):
-        theirs = records.source_codes == code
-        if source not in (None, name):
-            found = np.where(theirs, -1, found)
-        for prefix in (f"{name}:", f"{name}-__-"):
-            if (named := pc.starts_with(wanted, prefix)).true_count:
-                rest = pc.if_else(named, pc.utf8_slice_codeunits(wanted, len(prefix)), None)
-                found = np.where(theirs & (found < 0), to_numpy(pc.index_in(own, rest), -1), found)
-    places = np.flatnonzero(found >= 0)
-    counts = np.bincount(found[places], minlength=len(wanted))
-    if unknown := wanted.filter(counts == 0)[:3].to_pylist():
-        raise MatchweightError(f"No record has the id {', '.join(map(repr, unknown))}.")
-    if (counts > 1).any():
-        shared, tables = (
-            wanted[int(counts.argmax())],
-            records.source_codes[found == counts.argmax()],
-        )
-        choices = " or ".join(f"{records.sources[code]}:{shared}" for code in tables)
-        raise MatchweightError(f"The id '{shared}' is in more than one table. Say {choices}.")
-    return places[np.argsort(found[places])]
-
-
-def keys_at(records: Records, places: Longs) -> list[Key]:
-    ids = as_text(records.take(records.id_column, places.astype(np.uint32))).to_pylist()
-    sources = (records.sources[code] for code in records.source_codes[places])
-    return list(map(Key, sources, ids))
-
-
-def read_columns(settings: SettingsCreator) -> list[str]:
-    """The input columns that comparisons and blocking rules depend on."""
-    origins = made_from(settings)
-    return list(dict.fromkeys(origins.get(name, name) for name in model_columns(settings)))
-
-
-def model_columns(settings: SettingsCreator) -> list[str]:
-    names = [name for each in settings.comparisons for name in each.columns]
-    return list(
-        dict.fromkeys([*names, *(name for rule in settings.rules for name in rule.columns)])
-    )
-
-
-def linking(settings: SettingsCreator, records: Records) -> SettingsCreator:
-    """The model, for a run that may just have gained its second table."""
-    gained = records.source_column and settings.link_type == "dedupe_only"
-    return replace(settings, link_type="link_and_dedupe") if gained else settings
-
-
-def _with_source(state: State, source: str) -> Stored:
-    old, given = state.records, state.records.given
-    column = old.source_column or state.settings.source_dataset_column_name
-    if not old.source_column:
-        if column.casefold() in map(str.casefold, given.column_names):
-            raise MatchweightError(
-                f"This run has one table, with a {column!r} column of its own. Leave out --source."
-            )
-        names = pa.repeat(pa.scalar(old.sources[0], pa.large_string()), len(old))
-        given = given.append_column(column, names)
-    sources, sizes = sorted([*old.sources, source]), old.table_sizes | {source: 0}
-    return Stored(given, old.id_column, column, sources, sizes, old.generated_ids)
-
-
-def _renamed(state: State, table: pa.Table, mapping: Mapping[str, str]) -> pa.Table:
-    names, ours = table.column_names, state.records.given.column_names
-    saved = {old: new for old, new in state.settings.column_mapping.items() if new not in names}
+def with_run_names(
+    state: State, table: pa.Table, source: str, mapping: Mapping[str, str]
+) -> pa.Table:
+    """The rows under the run's names for their columns, and with no column of sources."""
+    old, names, ours = state.records, table.column_names, state.records.given.column_names
+    saved = {a: b for a, b in state.settings.column_mapping.items() if b not in names}
     saved |= {find_column(a, names): find_column(b, ours, "the run") for a, b in mapping.items()}
     spelt = {name.casefold(): name for name in ours}
     names = [saved.get(name, name) for name in names]
     names = [name if name in ours else spelt.get(name.casefold(), name) for name in names]
-    if lacking := [name for name in read_columns(state.settings) if name not in names]:
-        raise MatchweightError(
-            f"The new rows have no column {lacking[0]!r}, which the model compares. If it has "
-            f"another name there, give --map THAT_NAME={lacking[0]}. Otherwise add it, empty."
-        )
     made = {name.casefold() for name in made_from(state.settings)}
     if taken := [name for name in names if name.casefold() in made]:
         raise MatchweightError(f"Cleaning makes a column called {taken[0]!r}. Rename the new one.")
-    return table.rename_columns(names)
-
-
-def _keyed(state: State, table: pa.Table, source: str) -> tuple[pa.Table, bool]:
-    """The table with checked ids and no column of sources, and whether the ids were generated."""
-    old = state.records
+    table = stack({source: table.rename_columns(names)}, [])[0]
     column = old.source_column or state.settings.source_dataset_column_name
-    if (old.source_column or source not in old.sources) and column in table.column_names:
+    if (old.source_column or source not in old.sources) and column in names:
         if others := set(as_text(table[column]).unique().to_pylist()) - {source}:
             raise MatchweightError(
                 f"{column!r} is {others.pop()!r} in some new rows, not {source!r}. Add each "
                 "source's rows by themselves, with --source."
             )
         table = table.drop_columns(column)
-    if old.id_column in table.column_names:
-        if old.generated_ids:
-            raise MatchweightError(
-                f"This run's ids were generated, so {old.id_column!r} cannot update a record. Drop "
-                "or rename that column, and remove any record that a new row replaces."
-            )
-        ids = as_kept(plain(table[old.id_column]), old.given, old.id_column)
-        Records([Source(pa.table({old.id_column: ids}))], old.id_column, "", linking=False)
-        return table, False
-    if not old.generated_ids and len(table):
-        warn(
-            f"The new rows have no {old.id_column!r}, so they get generated ids and update no "
-            f"record. Ids under another name need --map NAME={old.id_column}."
-        )
-    # Laid out as the first tables were, one of those gets the very ids that it got then.
-    names = dict.fromkeys([*state.first_columns, *table.column_names])
-    laid = {n: table[n] if n in table.column_names else pa.nulls(len(table)) for n in names}
-    ids = Records([Source(pa.table(laid))], old.id_column, "", linking=False).given[old.id_column]
-    return table.add_column(0, old.id_column, ids), True
+    _check_not_renamed(state, table)
+    return table
+
+
+def lacking_columns(state: State, rows: pa.Table) -> list[str]:
+    """The columns that the model reads and these rows do not have."""
+    return [name for name in read_columns(state.settings) if name not in rows.column_names]
+
+
+def in_run_types(records: Records, rows: pa.Table) -> pa.Table:
+    names = rows.column_names
+    return pa.table([as_kept(plain(rows[name]), records.given, name) for name in names], names)
 
 
 def as_kept(values: pa.ChunkedArray, kept: pa.Table, name: str) -> pa.ChunkedArray:
@@ -225,9 +114,78 @@ def as_kept(values: pa.ChunkedArray, kept: pa.Table, name: str) -> pa.ChunkedArr
     return values
 
 
-def _differ(table: pa.Table, names: list[str], ours: Longs, theirs: Longs) -> Bools:
-    differ = np.zeros(len(ours), np.bool_)
+def arrive(state: State, table: pa.Table, source: str) -> Arrivals:
+    """A row whose id the source has updates that record, in the columns that it brings."""
+    old = state.records if source in state.records.sources else _with_source(state, source)
+    if old.source_column:
+        table = table.append_column(old.source_column, pa.repeat(source, len(table)))
+    brought = table.column_names
+    both, faults = stack({"the run": old.given, "the new rows": table}, [])
+    for name, fault in faults.items():
+        if not fault.lacking and name != old.id_column:
+            raise MatchweightError(fault.message)
+    count, own, ids = len(old), old.places_in(source), both[old.id_column]
+    matches = to_numpy(pc.index_in(ids[:count], whole(ids[count:])), -1)[own]
+    places, rows = own[matches >= 0], matches[matches >= 0].astype(np.int64) + count
+    added = np.setdiff1d(np.arange(count, len(both)), rows)
+    changed = differ(both, brought, places, rows)
+    places, rows = places[changed], rows[changed]
+
+    sizes, home = dict(old.table_sizes), old.table_of(source)
+    end = np.cumsum(list(sizes.values()))[list(sizes).index(home)]
+    sizes[home] += len(added)
+    order = np.concatenate([np.arange(end), added, np.arange(end, count)])
+    origins = np.where(order < count, order, -1)
+    places = places + (places >= end) * len(added)
+    updated = order.copy()
+    updated[places] = rows
+    if len(added) < len(table) or end < count:
+        picks = {name: updated if name in brought else order for name in both.column_names}
+        both = pa.table({name: both[name].take(from_numpy(pick)) for name, pick in picks.items()})
+    places = np.union1d(places, np.arange(end, end + len(added)))
+    records = Stored.like(old, both.combine_chunks(), sizes)
+    return Arrivals(records, origins, places, updated[places] - count, home)
+
+
+def differ(
+    table: pa.Table, names: list[str], ours: Longs, theirs: Longs, *, blanks: bool = True
+) -> Bools:
+    """Whether each two rows differ in these columns. Without `blanks`, filling one is no change."""
+    found = np.zeros(len(ours), np.bool_)
     for name in names if len(ours) else ():
-        a, b = (whole(table[name].take(from_numpy(rows))) for rows in (ours, theirs))
-        differ |= to_numpy(pc.not_equal(*(text.as_text(each).fill_null("") for each in (a, b))))
-    return differ
+        a, b = (text.as_text(whole(table[name].take(from_numpy(rows)))) for rows in (ours, theirs))
+        found |= to_numpy(pc.not_equal(a.fill_null("") if blanks else a, b.fill_null("")))
+    return found
+
+
+def linking(settings: SettingsCreator, records: Records) -> SettingsCreator:
+    """The model, for a run that may just have gained its second table."""
+    gained = records.source_column and settings.link_type == "dedupe_only"
+    return replace(settings, link_type="link_and_dedupe") if gained else settings
+
+
+def _with_source(state: State, source: str) -> Stored:
+    old, given = state.records, state.records.given
+    column = old.source_column or state.settings.source_dataset_column_name
+    if not old.source_column:
+        if column.casefold() in map(str.casefold, given.column_names):
+            raise MatchweightError(
+                f"This run has one table, with a {column!r} column of its own. Leave out --source."
+            )
+        names = pa.repeat(pa.scalar(old.sources[0], pa.large_string()), len(old))
+        given = given.append_column(column, names)
+    sources, sizes = sorted([*old.sources, source]), old.table_sizes | {source: 0}
+    return Stored(given, old.id_column, column, sources, sizes, old.generated_ids)
+
+
+def _check_not_renamed(state: State, rows: pa.Table) -> None:
+    """An update may lack any column, so one under another name would be kept beside the old."""
+    stored = state.records.given
+    extra = [name for name in rows.column_names if name not in stored.column_names]
+    if extra and (lacking := lacking_columns(state, rows)):
+        samples = [stored.select(lacking)[:SAMPLE_ROWS], rows.select(extra)[:SAMPLE_ROWS]]
+        for theirs, ours in guess_mapping(samples, []).items():
+            raise MatchweightError(
+                f"The new rows have no column {ours!r}, which the model compares. If it is their "
+                f"{theirs!r}, give --map {shlex.quote(f'{theirs}={ours}')}. If not, include both."
+            )

@@ -1,8 +1,7 @@
-"""From one state of a run to the next: records added or removed, rules changed, a new model."""
+"""From one state of a run to the next: records removed, rules changed, a new model."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,36 +11,38 @@ import pyarrow.compute as pc
 
 from matchweight.auto.choices import Choosing
 from matchweight.auto.modelling import build
-from matchweight.errors import MatchweightError
-from matchweight.kernel.compiling import Longs, load_kernel
+from matchweight.kernel.compiling import Longs, Words
 from matchweight.linker.job import Job, records_of
 from matchweight.linker.joint_training import Labels, train_jointly
 from matchweight.model.frequencies import Frequencies, split_terms_name
 from matchweight.model.settings import SettingsCreator
 from matchweight.plan.pairs import Scored
 from matchweight.runs import arrivals
-from matchweight.runs.decisions import Key, Standing
-from matchweight.runs.drift import Baseline
+from matchweight.runs.decisions import Standing
+from matchweight.runs.drift import Baseline, read_columns
+from matchweight.runs.recognising import bare_ids, fingerprints
 from matchweight.runs.restraints import verdicts_of
 from matchweight.runs.settling import rearranged, settle
 from matchweight.runs.state import Options, State, feature_of, frequencies_of, keys_of, local
 from matchweight.runs.summary import INDENT, WIDTH
-from matchweight.tables.arrays import as_text
+from matchweight.tables.arrays import as_text, from_numpy
+from matchweight.tables.naming import Key, RecordNames
 from matchweight.tables.reading import count_of
-from matchweight.tables.records import Records, Source
-
-# Fewer new rows than this are too few to call a column wrong because most of its values are.
-FEWEST_JUDGED = 10
+from matchweight.tables.records import Records, Source, hash_rows
 
 
 @dataclass(frozen=True, repr=False)
 class Change:
-    """What one `add`, `remove` or `update` did. The first four count rows."""
+    """What one `add`, `remove` or `update` did. The first five count rows.
+
+    Those `held_back` were not added, because they had been removed before.
+    """
 
     added: int = 0
     updated: int = 0
     unchanged: int = 0
     removed: int = 0
+    held_back: int = 0
     entities: int = 0
     new_entities: int = 0
     merges: int = 0
@@ -50,9 +51,21 @@ class Change:
     drift: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
+    def between(self, before: State, after: State) -> "Change":
+        """The same, with what became of the entities."""
+        events = after.ledger.log["event"][len(before.ledger.log) :].to_pylist()
+        return replace(
+            self,
+            entities=int(np.count_nonzero(np.bincount(after.members.entity))),
+            new_entities=after.ledger.issued - before.ledger.issued,
+            merges=events.count("merged"),
+            splits=events.count("split"),
+            conflicts=len(after.conflicts.left),
+        )
+
     def __repr__(self) -> str:
         rows = [(self.added, "added"), (self.updated, "updated"), (self.removed, "removed")]
-        rows.append((self.unchanged, "known already"))
+        rows += [(self.unchanged, "known already"), (self.held_back, "held back")]
         counts = ", ".join(f"{count:,} {what}" for count, what in rows if count)
         events = f"{count_of(self.merges, 'merge')} and {count_of(self.splits, 'split')}"
         checks = [*self.drift, *self.notes]
@@ -87,29 +100,24 @@ class Step(NamedTuple):
     erased: Sequence[Key] = ()
 
 
-def add(
-    before: State, table: pa.Table, source: str, mapping: Mapping[str, str], standing: Standing
-) -> Step:
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(load_kernel)  # which is all Python, while Arrow copies the records
-        records, origins, places, unchanged = arrivals.arrive(before, table, source, mapping)
-    if not len(places):
-        return Step(before, _change(before, before, Change(unchanged=unchanged)))
-    state = replace(before, settings=arrivals.linking(before.settings, records))
-    new = _judged(state, records.at(places).in_key_order())
-    stale = origins[places][origins[places] >= 0]
-    state, fresh, touched = rearranged(state, records, origins, stale)
-    fresh[places] = True
-    state.members.arrival[places] = before.members.arrival.max(initial=0) + 1
-    for stored, keys in zip(state.members.keys, keys_of(new, state.options), strict=True):
-        stored[places] = keys
-    state, whole = settle(state, fresh, touched, standing)
-    drift = tuple(state.baseline.drift(new, len(records)))
-    change = Change(len(places) - len(stale), len(stale), unchanged, drift=drift)
-    return Step(state, _change(before, state, change), whole)
-
-
 def remove(before: State, places: Longs, standing: Standing) -> Step:
+    """Erase these records, and keep the hashes by which `add` will know them again."""
+    gone = before.records.at(np.sort(places))
+    columns = before.removed.columns or read_columns(before.settings)
+    sources = pa.array(gone.sources).take(from_numpy(gone.source_codes))
+    keys = key_hashes(sources, gone.given[gone.id_column])
+    contents = fingerprints(before.job(gone), columns)
+    state, change, whole, erased = erase(before, places, standing)
+    if not gone.generated_ids:  # to remove one of several copies is not to bar their values
+        ours, theirs = (
+            hash_rows(r.given.select(columns).columns, len(r)) for r in (gone, state.records)
+        )
+        contents[np.isin(ours, theirs)] = 0
+    removed = before.removed.with_more(columns, keys, contents)
+    return Step(replace(state, removed=removed), change, whole, erased)
+
+
+def erase(before: State, places: Longs, standing: Standing) -> Step:
     origins = np.delete(np.arange(len(before.records)), places)
     state, fresh, touched = rearranged(before, before.records.at(origins), origins, np.sort(places))
     whole = state.job(state.records.in_key_order(), audited=True)
@@ -119,8 +127,12 @@ def remove(before: State, places: Longs, standing: Standing) -> Step:
     state, _ = settle(
         replace(state, frequencies=held, ledger=ledger), fresh, touched, standing, whole
     )
-    change = _change(before, state, Change(removed=len(places)))
-    return Step(state, change, whole, arrivals.keys_at(before.records, places))
+    change = Change(removed=len(places)).between(before, state)
+    return Step(state, change, whole, RecordNames(before.records).keys(places))
+
+
+def key_hashes(sources: pa.Array, ids: pa.Array) -> Words:
+    return hash_rows([sources, bare_ids(ids)], len(ids))
 
 
 def update(
@@ -158,17 +170,7 @@ def update(
         )
     touched = everyone & (remodelled or reruled)
     state, whole = settle(state, everyone & remodelled, touched, standing, whole)
-    return Step(state, _change(before, state, Change(notes=tuple(notes))), whole)
-
-
-def _judged(state: State, records: Records) -> Job:
-    """The new rows, refused if cleaning finds that they do not fit the recipe."""
-    try:
-        return state.job(records, audited=len(records) >= FEWEST_JUDGED)
-    except MatchweightError as error:
-        remedy = "Write them that way, or as 2024-12-31."
-        reason = str(error).replace("Give the right one with --date-format.", remedy)
-        raise MatchweightError(f"The new rows do not fit this run. {reason}") from error
+    return Step(state, Change(notes=tuple(notes)).between(before, state), whole)
 
 
 def _held(job: Job, name: str, known: Frequencies) -> Frequencies:
@@ -190,6 +192,7 @@ def _with_model(state: State, model: SettingsCreator, frequencies: dict[str, Fre
         unique_id_column_name=own.unique_id_column_name,
         source_dataset_column_name=own.source_dataset_column_name,
         column_mapping=own.column_mapping | model.column_mapping,
+        ignored_columns=list(dict.fromkeys([*own.ignored_columns, *model.ignored_columns])),
     )
     if not state.records.source_column:
         settings.link_type, settings.duplicate_free_datasets = "dedupe_only", []
@@ -213,6 +216,7 @@ def _retrained(state: State, standing: Standing) -> State:
         )
         job, choosing = build(tables, own, state.engine, labels(records_of(tables, state.settings)))
         job.settings.column_mapping = state.settings.column_mapping
+        job.settings.ignored_columns = state.settings.ignored_columns
         job.settings.threshold_match_probability = state.settings.threshold_match_probability
         choosing.choices = choices
     else:
@@ -236,15 +240,3 @@ def _unshared(records: Records) -> list[str]:
         for name in records.given.column_names
         if len({table[name].null_count == len(table) for table in tables}) > 1
     ]
-
-
-def _change(before: State, after: State, change: Change) -> Change:
-    events = after.ledger.log["event"][len(before.ledger.log) :].to_pylist()
-    return replace(
-        change,
-        entities=int(np.count_nonzero(np.bincount(after.members.entity))),
-        new_entities=after.ledger.issued - before.ledger.issued,
-        merges=events.count("merged"),
-        splits=events.count("split"),
-        conflicts=len(after.conflicts.left),
-    )

@@ -16,13 +16,14 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import pyarrow as pa
 
 from matchweight.errors import MatchweightError, check_names
 from matchweight.metrics.gold import LabeledPairs
 from matchweight.model.settings import SettingsCreator
+from matchweight.tables.naming import Key as Key
 
 FORMAT_VERSION = 1
 FILE = "decisions.sqlite"
@@ -56,13 +57,6 @@ CREATE TABLE IF NOT EXISTS records (
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-
-
-class Key(NamedTuple):
-    """A record: the name of its table, and its id as text."""
-
-    source: str
-    id: str
 
 
 @dataclass(frozen=True)
@@ -105,6 +99,11 @@ class Decisions:
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.path = Path(folder) / FILE
+
+    def create(self) -> None:
+        """Start an empty log, unless there is one."""
+        with self._connected():
+            pass
 
     def add(self, *decisions: Decision) -> list[Decision]:
         """Log all of these or none, and return them with their numbers."""
@@ -223,6 +222,22 @@ class Standing:
     @cached_property
     def _pairs(self) -> dict[tuple[Key, Key], Decision]:
         return {pair: decision for decision in self.decisions for pair in decision.pairs}
+
+    @cached_property
+    def keys(self) -> set[Key]:
+        """The records that the decisions name."""
+        return {key for each in self.decisions for key in (*each.left, *each.right)}
+
+    def without(self, keys: Iterable[Key]) -> "Standing":
+        """As it will be once the log has erased these records."""
+        gone, kept = set(keys), []
+        for each in self.decisions:
+            left, right = (
+                tuple(key for key in side if key not in gone) for side in (each.left, each.right)
+            )
+            if each.scenario or (left and right):
+                kept.append(replace(each, left=left, right=right))
+        return Standing(kept, self.last)
 
     def scenarios(self, model: SettingsCreator) -> dict[str, Decision]:
         """What holds for each scenario, if it was decided under this model's levels."""

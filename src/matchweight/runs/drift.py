@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from matchweight.clean import Recipe
-from matchweight.linker.job import Job
+from matchweight.linker.job import Job, columns_used
 from matchweight.model.settings import SettingsCreator
 from matchweight.tables.arrays import as_text, tidy, to_numpy, whole
 
@@ -74,6 +74,16 @@ def made_from(settings: SettingsCreator) -> dict[str, str]:
     for column in dict.fromkeys(name for rule in recipe.rules for name, _ in rule.outputs()):
         origins |= dict.fromkeys(recipe.parts(column).values(), origins.get(column, column))
     return origins
+
+
+def model_columns(settings: SettingsCreator) -> list[str]:
+    return columns_used(settings.comparisons, settings.rules)
+
+
+def read_columns(settings: SettingsCreator) -> list[str]:
+    """The input columns that comparisons and blocking rules depend on."""
+    origins = made_from(settings)
+    return list(dict.fromkeys(origins.get(name, name) for name in model_columns(settings)))
 
 
 def _compared(settings: SettingsCreator) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from matchweight.report.explainer import Explainer
 from matchweight.report.explanation import Explanation
-from matchweight.runs.decisions import Key, Standing
+from matchweight.runs.decisions import Standing
 
 _SAID = {"match": "a match", "no_match": "no match", "unsure": "unsure"}
 
@@ -16,7 +16,7 @@ def explain(
     """`applied` is the last decision that the run's clusters honour."""
     found = explainer.explain(left, right, hide_values=hide_values)
     layout, model = explainer.layout, explainer.job.settings
-    a, b = sorted(map(Key._make, layout.keys([layout.row_of(left), layout.row_of(right)])))
+    a, b = sorted(layout.keys(layout.find([left, right])))
     decision, about = standing.pairs().get((a, b)), "this pair"
     if decision is None and found.link_probability is not None:
         bars = zip(model.comparisons, found.waterfall.bars, strict=True)

@@ -12,8 +12,7 @@ from matchweight.linker.resolution import Resolution, least_useful_weight
 from matchweight.model.weights import to_probability
 from matchweight.plan.pairs import Scored
 from matchweight.runs.state import Conflicts
-from matchweight.tables import text
-from matchweight.tables.arrays import as_text, from_numpy, whole
+from matchweight.tables.arrays import as_text, from_numpy
 from matchweight.tables.records import Records
 from matchweight.tables.result import Result
 
@@ -76,14 +75,10 @@ def check_range(low: float, high: float) -> None:
         )
 
 
-def doubtful(resolution: Resolution, low: float, high: float) -> Bools:
-    check_range(low, high)
-    return (resolution.link_probability >= low) & (resolution.link_probability <= high)
-
-
 def review(resolution: Resolution, low: float, high: float) -> Result:
+    check_range(low, high)
     records = resolution.records
-    chosen, left, right = _in_input_order(resolution, doubtful(resolution, low, high))
+    chosen, left, right = _in_input_order(resolution, resolution.doubtful(low, high))
     chances = resolution.link_probability[chosen]
     order = np.argsort(np.abs(chances - resolution.threshold).round(6), kind="stable")
     names = dict.fromkeys([*records.key_columns, *records.given.column_names])
@@ -94,21 +89,6 @@ def review(resolution: Resolution, low: float, high: float) -> Result:
         *_sides(records, list(names), left[order], right[order]),
     ]
     return Result.of(_table(columns))
-
-
-def for_spreadsheets(result: Result) -> Result:
-    """With a quote before any text, or heading, that a spreadsheet would run as a formula."""
-
-    def inert(values: pa.Array) -> pa.Array:
-        if pa.types.is_primitive(values.type):
-            return values
-        return pc.replace_substring_regex(
-            text.as_text(whole(values)), r"^(\s*[=+\-@]|[\t\r])", r"'\1"
-        )
-
-    table = result.as_pyarrow_table()
-    names = inert(pa.array(table.column_names, pa.string())).to_pylist()
-    return Result.of(pa.table([inert(values) for values in table.columns], names))
 
 
 def _in_input_order(resolution: Resolution, wanted: Bools) -> tuple[np.ndarray, Rows, Rows]:

@@ -14,10 +14,11 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from matchweight.atomic import InUse, check_replaceable
 from matchweight.errors import MatchweightError
 from matchweight.runs import decisions
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, LOCK, GENERATIONS = "manifest.json", "writer.lock", "generations"
 # In a generation: the exports, and the keys of records to erase from the log of decisions.
 PENDING, ERASED = "pending", "erased.json"
@@ -25,7 +26,7 @@ REPORT = "report.html"
 # Exports that one generation may have and the next lack.
 _OCCASIONAL = (REPORT, "conflicts.csv", "model.frequencies.parquet")
 # All that is there if the first writer was killed.
-_UNCOMMITTED = {LOCK, GENERATIONS, decisions.FILE}
+_UNCOMMITTED = {LOCK, GENERATIONS, decisions.FILE, f"{decisions.FILE}-journal"}
 _NEXT_MANIFEST = "next-manifest.json"
 
 
@@ -67,13 +68,14 @@ def writing(path: Path) -> Iterator[None]:
     current(path)
     with _locked(path):
         _finish(path)
+        _check_replaceable(path)
         yield
 
 
 def repair(path: Path) -> None:
     """Finish after a killed writer, if there was one and the folder can be had."""
     if (current(path) / PENDING).exists():
-        with suppress(Busy, OSError), writing(path):
+        with suppress(Busy, InUse, OSError), writing(path):
             pass
 
 
@@ -89,9 +91,11 @@ def publishing(path: Path) -> Iterator[Path]:
             flush(each)
         stamps = {file.name: _stamp(file) for file in sorted((generation / PENDING).iterdir())}
         manifest = {"matchweight_run_version": FORMAT_VERSION, "generation": number}
+        decisions.Decisions(path).create()
         draft = generation / _NEXT_MANIFEST
         draft.write_text(json.dumps(manifest | {"exports": stamps}, indent=2))
         flush(draft)
+        _check_replaceable(path)
     except BaseException as error:
         shutil.rmtree(generation, ignore_errors=True)
         if isinstance(error, OSError):
@@ -127,8 +131,23 @@ def check_unedited(path: Path, adopted: Path | None = None) -> None:
             )
 
 
-def copy_decisions(source: Path, target: Path) -> None:
-    if (log := source / decisions.FILE).exists():
+def check_decisions(path: Path, applied: int) -> None:
+    """Refuse a log that has lost entries, up to the `applied` one, or is itself lost."""
+    log = decisions.Decisions(path)
+    # Version 1 had no log until the first decision.
+    is_missing = not log.path.exists() and (
+        applied or _manifest(path)["matchweight_run_version"] > 1
+    )
+    if is_missing or log.last < applied:
+        fault = "is missing" if is_missing else "is older than the run"
+        raise MatchweightError(
+            f"{log.path} {fault}, so going on would undo decisions. Put the run's own back. Or, to "
+            f"do without them, run: matchweight update {path} --accept-lost-decisions"
+        )
+
+
+def copy_decisions(source: decisions.Decisions, target: Path) -> None:
+    if (log := source.path).exists():
         (copy := target / decisions.FILE).touch(0o600)
         with closing(sqlite3.connect(log)) as ours, closing(sqlite3.connect(copy)) as theirs:
             ours.backup(theirs)
@@ -170,12 +189,36 @@ def _finish(path: Path) -> None:
         decisions.Decisions(path).erase(keys)
         erased.unlink()
     if (pending := generation / PENDING).exists():
-        for name in set(_OCCASIONAL) - set(exported(path)):
-            (path / name).unlink(missing_ok=True)
-        for file in sorted(pending.iterdir()):
-            file.replace(path / file.name)
+        _move_exports(pending, path)
         flush(path)
         pending.rmdir()
+
+
+def _move_exports(pending: Path, path: Path) -> None:
+    """All that can be moved are, so that a file in use leaves no other out of date."""
+    new = {file.name for file in pending.iterdir()}
+    in_use = []
+    for name in sorted(new | set(_OCCASIONAL) - set(exported(path))):
+        try:
+            if name in new:
+                (pending / name).replace(path / name)
+            else:
+                (path / name).unlink(missing_ok=True)
+        except PermissionError:
+            in_use.append(path / name)
+    if in_use:
+        raise InUse(
+            in_use[0],
+            "The last change is saved, but this file still shows the run before it. Close it, "
+            f"and then run: matchweight update {path}",
+        )
+
+
+def _check_replaceable(path: Path) -> None:
+    """Find a file that is in use while the change can still be called off."""
+    if (path / MANIFEST).exists():
+        for name in dict.fromkeys([*exported(path), *_OCCASIONAL]):
+            check_replaceable(path / name)
 
 
 def _manifest(path: Path) -> dict[str, Any]:
@@ -186,9 +229,9 @@ def _manifest(path: Path) -> dict[str, Any]:
         raise MatchweightError(
             f"{path} is not a run folder: it has no readable {MANIFEST}."
         ) from error
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise MatchweightError(
-            f"{path} has format version {version!r}, and this release reads version "
+            f"{path} has format version {version!r}, and this release reads versions up to "
             f"{FORMAT_VERSION}. Upgrade matchweight."
         )
     number = manifest.get("generation")

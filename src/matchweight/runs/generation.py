@@ -14,17 +14,18 @@ import pyarrow.parquet as pq
 from matchweight.auto.choices import Choosing
 from matchweight.engines.base import Engine
 from matchweight.engines.local.threads import in_parallel
-from matchweight.errors import MatchweightError
+from matchweight.errors import MatchweightError, find_column
 from matchweight.model.storage import load_model, save_model
 from matchweight.plan.pairs import Scored
 from matchweight.runs.drift import Baseline
 from matchweight.runs.ledger import Ledger
 from matchweight.runs.merging import merged_columns
+from matchweight.runs.removals import Removed
 from matchweight.runs.state import Conflicts, Members, Options, State, threads_of
 from matchweight.runs.stored import Stored
 from matchweight.tables.arrays import from_numpy, to_numpy
 
-_TABLES = ("records", "members", "keys", "pairs", "conflicts", "ledger")
+_TABLES = ("records", "members", "keys", "pairs", "conflicts", "ledger", "removed")
 _PLAIN = {
     "compression": "none",
     "use_dictionary": False,
@@ -49,6 +50,7 @@ def writers(state: State, generation: Path) -> list[Task]:
         _table(pairs),
         _table(state.conflicts._asdict()),
         state.ledger.log,
+        _table({"key": state.removed.keys, "content": state.removed.contents}),
     )
     about = {
         "records": {
@@ -58,7 +60,7 @@ def writers(state: State, generation: Path) -> list[Task]:
             "table_sizes": records.table_sizes,
             "generated_ids": records.generated_ids,
         },
-        "first_columns": state.first_columns,
+        "removed_columns": state.removed.columns,
         "options": asdict(state.options),
         "last_cluster_id": state.ledger.issued,
         "last_decision": state.applied,
@@ -81,14 +83,14 @@ def writers(state: State, generation: Path) -> list[Task]:
 
 def read(generation: Path, engine: Engine) -> State:
     def table(name: str) -> pa.Table:
-        return (
-            pq.ParquetFile(generation / f"{name}.parquet", memory_map=True).read().combine_chunks()
-        )
+        with pq.ParquetFile(generation / f"{name}.parquet", memory_map=True) as file:
+            return file.read().combine_chunks()
 
     try:
         about = json.loads((generation / "run.json").read_bytes())
         tasks: list[Callable[[], Any]] = [partial(load_model, generation / "model.json")]
-        tasks += [partial(table, name) for name in _TABLES]
+        is_version_1 = "removed_columns" not in about  # which kept nothing of removed records
+        tasks += [partial(table, name) for name in (_TABLES[:-1] if is_version_1 else _TABLES)]
         model, *tables = in_parallel(lambda task: task(), tasks, threads_of(engine))
         return _state(model, about, tables, engine)
     except (OSError, ValueError, KeyError, TypeError) as error:
@@ -96,7 +98,7 @@ def read(generation: Path, engine: Engine) -> State:
 
 
 def _state(model: Any, about: dict[str, Any], tables: list[pa.Table], engine: Engine) -> State:
-    given, members, keys, pairs, conflicts, log = tables
+    given, members, keys, pairs, conflicts, log, *removed = tables
     settings, frequencies = model
     if lost := set(settings.counted) - set(frequencies):
         raise ValueError(f"it has no frequencies for {sorted(lost)}.")
@@ -106,14 +108,19 @@ def _state(model: Any, about: dict[str, Any], tables: list[pa.Table], engine: En
     grid = np.array(levels, np.uint8).reshape(len(levels), len(pairs))
     by_column = dict(zip(merged_columns(records), chosen, strict=True))
     options = {k: tuple(v) if isinstance(v, list) else v for k, v in about["options"].items()}
+    choosing = Choosing.from_dict(about["choosing"])
+    if not removed and choosing.choices:  # a model of version 1 does not name the ignored columns
+        settings.ignored_columns = [
+            find_column(n, given.column_names) for n in choosing.choices.ignore
+        ]
     return State(
         settings,
         frequencies,
-        Choosing.from_dict(about["choosing"]),
+        choosing,
         Baseline(**about["baseline"]),
         Options(**options),  # type: ignore[arg-type]
         records,
-        about["first_columns"],
+        Removed(about["removed_columns"], *_arrays(*removed)) if removed else Removed(),
         Members(entity, arrival, pinned, by_column, _arrays(keys)),
         Scored(left, right, rule, grid, weight),
         chances,

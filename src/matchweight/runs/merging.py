@@ -65,18 +65,18 @@ def cleaned_name(settings: SettingsCreator, column: str, part: str = "clean") ->
 
 
 def choose(
-    job: Job, labels: Rows, recency: Longs, rules: Mapping[str, str], threads: int
+    job: Job, labels: Rows, arrival: Longs, places: Longs, rules: Mapping[str, str], threads: int
 ) -> dict[str, Bools]:
     """For each column, the rows whose value stands for their cluster. All of it is by row.
 
-    A value that cleaning took for missing is the last resort, and of equals the latest wins.
+    A value that cleaning took for missing is the last resort, and of equals the one that the
+    latest change brought wins, and then the greatest key. Only `latest` heeds a file's order.
     """
     records, clusters = job.records, labels.view(np.int32)
 
     def votes(name: str) -> Longs:
-        values = records.table[name]
-        values = text.as_text(whole(values)) if pa.types.is_nested(values.type) else values
-        codes: Codes = (hash_rows([values], len(records)) >> np.uint64(33)).astype(np.int32)
+        hashes = hash_rows([records.table[name]], len(records))
+        codes: Codes = (hashes >> np.uint64(33)).astype(np.int32)
         codes, _ = combine(clusters, by_row(codes))
         return np.bincount(codes)[codes]
 
@@ -88,7 +88,7 @@ def choose(
 
     def merits(name: str, clean: str, rule: Keep) -> list[np.ndarray]:
         if rule.kind == "latest":
-            return [_ranks_in_time(job, rule.detail)] if rule.detail else []
+            return [_ranks_in_time(job, rule.detail)] if rule.detail else [arrival, places]
         if rule.kind == "longest":
             written = pc.utf8_trim_whitespace(text.as_text(records.column(name)))
             return [to_numpy(pc.utf8_length(written))]
@@ -103,7 +103,7 @@ def choose(
         rule = Keep.of(rules.get(name) or rules.get(EVERY_COLUMN) or KINDS[0])
         clean = cleaned_name(job.settings, name) or name
         rows = np.flatnonzero(filled(name))
-        for merit in [filled(clean), *merits(name, clean, rule), recency]:
+        for merit in [filled(clean), *merits(name, clean, rule), arrival, np.arange(len(labels))]:
             best, own, theirs = np.zeros(len(labels), np.int64), merit[rows], labels[rows]
             np.maximum.at(best, theirs, own.astype(np.int64))
             rows = rows[own == best[theirs]]

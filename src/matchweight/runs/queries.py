@@ -11,8 +11,8 @@ from matchweight.clean.replay import OneRecord
 from matchweight.engines.local.lookup import KeyIndex, hashed
 from matchweight.errors import MatchweightError, find_column
 from matchweight.linker.job import Job
-from matchweight.runs.arrivals import as_kept, model_columns, read_columns
-from matchweight.runs.drift import made_from
+from matchweight.runs.arrivals import as_kept
+from matchweight.runs.drift import made_from, model_columns, read_columns
 from matchweight.tables.arrays import plain, tidy, whole
 from matchweight.tables.text import LIST_SEPARATOR
 

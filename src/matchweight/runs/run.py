@@ -8,26 +8,28 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from matchweight.auto.choices import Choosing
+from matchweight.auto.recipes import DateFormats
 from matchweight.clean import Audit
-from matchweight.clustering.components import Edges
 from matchweight.engines.base import Engine, Registered
 from matchweight.engines.duckdb import DuckDBAPI
 from matchweight.errors import MatchweightError
-from matchweight.linker.inference import scored_pairs
+from matchweight.linker.inference import predict_and_resolve
 from matchweight.linker.job import Job
 from matchweight.linker.linker import Linker, SettingsLike, read_settings
-from matchweight.linker.resolution import Resolution, least_useful_weight, resolve
+from matchweight.linker.resolution import REVIEW_BETWEEN, Resolution
 from matchweight.model.settings import SettingsCreator
 from matchweight.plan.pairs import Scored
-from matchweight.runs import arrivals, changes, exports, folder, generation, merging, saving
+from matchweight.runs import adding, arrivals, changes, exports, folder, generation, merging, saving
 from matchweight.runs.changes import Change, Step
 from matchweight.runs.decisions import Decision, Decisions, Standing
 from matchweight.runs.ledger import first_ids
-from matchweight.runs.state import REVIEW_BETWEEN as REVIEW_BETWEEN
-from matchweight.runs.state import State, places_of
+from matchweight.runs.state import State, frequencies_of, places_of
 from matchweight.runs.summary import summarise
 from matchweight.tables.frames import to_arrow
+from matchweight.tables.naming import RecordNames
 from matchweight.tables.result import Result
 
 if TYPE_CHECKING:
@@ -51,11 +53,7 @@ class Run:
 
     @classmethod
     def of(cls, job: Job, choosing: Choosing) -> "Run":
-        settings = job.settings
-        parts = scored_pairs(job, least_useful_weight(job)) if settings.comparisons else ()
-        scored = Scored.concat(job.held(parts), len(settings.comparisons))
-        edges = Edges(scored.left, scored.right, scored.weight)
-        resolution = resolve(job, edges, settings.threshold_match_probability, settings.clusterer)
+        scored, resolution = predict_and_resolve(job)
         resolution.entity_ids = first_ids(resolution.labels)
         run = cls()
         run.job, run.choosing, run._resolved = job, choosing, (scored, resolution)
@@ -83,7 +81,12 @@ class Run:
 
     @cached_property
     def linker(self) -> Linker:
-        return Linker.of(self.job)
+        """On a copy of the model. To change the run, give its `settings` to `update`."""
+        job = self.job
+        own = Job.on(job.records, job.audit, job.settings.copy(), job.engine)
+        own.workspace.use_frequencies(frequencies_of(job))
+        own.sessions += job.sessions
+        return Linker.of(own)
 
     @cached_property
     def evaluation(self) -> "Evaluator":
@@ -91,9 +94,23 @@ class Run:
 
         return Evaluator.of_run(self.job, self.scored, self.resolution)
 
-    @property
+    @cached_property
     def model(self) -> SettingsCreator:
-        return self._shown[0].settings
+        """A copy. To change the run, edit it and give it to `update`."""
+        return self._shown[0].settings.copy()
+
+    @property
+    def decisions(self) -> Decisions:
+        """The log of what reviewers decided."""
+        if self.path is None:
+            raise MatchweightError("Decisions are kept in the run's folder. Save the run first.")
+        folder.check_decisions(self.path, self._state.applied)
+        return Decisions(self.path)
+
+    @property
+    def review_between(self) -> tuple[float, float]:
+        """The link probabilities of the pairs that are doubtful."""
+        return self._state.options.review_between if "_state" in vars(self) else REVIEW_BETWEEN
 
     @property
     def audit(self) -> Audit:
@@ -140,13 +157,15 @@ class Run:
         """What an entity is called now, after any merges. None if its records were removed."""
         return self._state.ledger.current(cluster_id)
 
-    def review(self, low: float = REVIEW_BETWEEN[0], high: float = REVIEW_BETWEEN[1]) -> Result:
-        """The pairs with a link probability in this range, side by side, least certain first."""
+    def review(self, low: float | None = None, high: float | None = None) -> Result:
+        """The doubtful pairs, or those in this range, side by side and least certain first."""
+        low = self.review_between[0] if low is None else low
+        high = self.review_between[1] if high is None else high
         return exports.review(self._shown[2], low, high)
 
     @property
     def summary(self) -> str:
-        return summarise(self.job, self.choosing, self.resolution, REVIEW_BETWEEN)
+        return summarise(self.job, self.choosing, self.resolution, self.review_between)
 
     def explain(self, left: Any, right: Any, *, hide_values: bool = False) -> "Explanation":
         """Why two records are linked, or why they are not."""
@@ -154,7 +173,7 @@ class Run:
         from matchweight.runs.explaining import explain
 
         explainer = Explainer(self.job, self.scored, self.resolution)
-        standing = Decisions(self.path).standing() if self.path else Standing((), 0)
+        standing = self.decisions.standing() if self.path else Standing((), 0)
         return explain(explainer, standing, self.applied, left, right, hide_values)
 
     def write_report(
@@ -164,7 +183,8 @@ class Run:
         from matchweight.report.page import write_report
 
         parts = self.job, self.scored, self.resolution, self.choosing
-        write_report(path, *parts, records=records, overwrite=overwrite)
+        review = self.review_between
+        write_report(path, *parts, records=records, overwrite=overwrite, review_between=review)
 
     def search(
         self, record: Mapping[str, Any], top_k: int = 5, *, source: str | None = None
@@ -179,27 +199,41 @@ class Run:
         self,
         path: PathLike,
         *,
-        parquet: bool = False,
-        review_between: tuple[float, float] = REVIEW_BETWEEN,
+        parquet: bool | None = None,
+        review_between: tuple[float, float] | None = None,
     ) -> None:
-        """Write a run folder, which must be new or empty. `parquet` replaces the larger CSVs."""
-        exports.check_range(*review_between)
+        """Write a run folder, which must be new or empty. `parquet` replaces the larger CSVs.
+
+        A run that was saved before keeps the options that are not given.
+        """
+        exports.check_range(*(review := review_between or self.review_between))
         folder.check_free(target := Path(path).absolute())
-        options = replace(self._state.options, parquet=parquet, review_between=review_between)
+        self._catch_up()
+        options = replace(self._state.options, review_between=review)
+        options = options if parquet is None else replace(options, parquet=parquet)
         state = replace(self._state, options=options)
         with folder.creating(target):
             if self.path:
-                folder.copy_decisions(self.path, target)
+                folder.copy_decisions(self.decisions, target)
             saving.publish(target, state, vars(self).get("job"))
         self._state, self.path, self._generation = state, target, folder.current(target)
 
     def add(
-        self, table: Any, *, source: str | None = None, mapping: Mapping[str, str] | None = None
+        self,
+        table: Any,
+        *,
+        source: str | None = None,
+        mapping: Mapping[str, str] | None = None,
+        date_formats: DateFormats | None = None,
+        if_unlike: adding.IfUnlike = "refuse",
+        restore: bool = False,
     ) -> Change:
-        """Add rows. One with a known id of yours takes that record's place.
+        """Add rows. One with a known id of yours updates that record, in the columns that it has.
 
         `source` is the table that they belong to, which may be new. `mapping` gives their name for
-        a column, and then the run's.
+        a column, and then the run's. A row that is unlike the record with its id is refused,
+        unless it is to "update" that record or "replace" it as another. Rows that were removed
+        are left out, unless you `restore` them.
         """
         from matchweight.runs.start import table_names
 
@@ -209,15 +243,17 @@ class Run:
 
         def step(state: State, standing: Standing) -> Step:
             home = arrivals.source_for(state, source, named)
-            return changes.add(state, rows, home, mapping or {}, standing)
+            request = adding.Request(home, mapping or {}, date_formats or {}, if_unlike, restore)
+            return adding.add(state, rows, request, standing)
 
         return self._change(step)
 
     def remove(self, *ids: Any, source: str | None = None) -> Change:
-        """Erase records from every file of the run. Each is named by its id, or as TABLE:ID."""
+        """Erase records from every file of the run. Each is an id, TABLE:ID or (table, id)."""
 
         def step(state: State, standing: Standing) -> Step:
-            places = arrivals.places_of_ids(state.records, _names(ids), source)
+            names = _flattened(ids, state.records.sources)
+            places = np.unique(np.array(RecordNames(state.records).find(names, source), np.int64))
             return changes.remove(state, places, standing)
 
         change = self._change(step)
@@ -228,15 +264,10 @@ class Run:
 
     def decide(self, left: Any, right: Any, verdict: Literal["match", "no_match", "unsure"]) -> int:
         """Log a decision on two records, for the next change to apply, and return its number."""
-        if self.path is None:
-            raise MatchweightError("Decisions are kept in the run's folder. Save the run first.")
         self._catch_up()
-        records = self._state.records
-        a, b = (
-            arrivals.keys_at(records, arrivals.places_of_ids(records, _names([each])))
-            for each in (left, right)
-        )
-        return Decisions(self.path).add(Decision("pair", verdict, tuple(a), tuple(b)))[0].number
+        log, names = self.decisions, RecordNames(self._state.records)
+        a, b = names.keys(names.find([left, right]))
+        return log.add(Decision("pair", verdict, (a,), (b,)))[0].number
 
     def update(
         self,
@@ -246,22 +277,27 @@ class Run:
         must_link_on: Sequence[str] | None = None,
         cannot_link_on: Sequence[str] | None = None,
         keep: Mapping[str, str] | None = None,
+        accept_lost_decisions: bool = False,
     ) -> Change:
         """Apply the decisions made so far, and any of these, which last until they are given again.
 
         Records with one value in a `must_link_on` column are one entity, and no entity holds two
         values of a `cannot_link_on` column. `keep` gives a column's rule for `entities`.
+        `accept_lost_decisions` goes on though the log was lost, and undoes those that it lacks.
         """
         given = None if model is None else read_settings(model)
         rules = {"must_link_on": must_link_on, "cannot_link_on": cannot_link_on}
-        named: dict[str, Any] = {k: tuple(_names([v])) for k, v in rules.items() if v is not None}
+        named: dict[str, Any] = {
+            k: tuple(_flattened([v], [])) for k, v in rules.items() if v is not None
+        }
 
         def step(state: State, standing: Standing) -> Step:
             kept = state.options.keep | merging.checked(keep or {}, state.records)
             options = replace(state.options, keep=kept, **named)
             return changes.update(state, options, given, retrain, standing)
 
-        return self._change(step, Path(model) if isinstance(model, str | os.PathLike) else None)
+        adopted = Path(model) if isinstance(model, str | os.PathLike) else None
+        return self._change(step, adopted, accept_lost_decisions)
 
     def __repr__(self) -> str:
         return self.summary
@@ -288,14 +324,18 @@ class Run:
         return Searcher(self.job, self._state.members.entity[places_of(self.job.records)])
 
     def _change(
-        self, step: Callable[[State, Standing], Step], adopted: Path | None = None
+        self,
+        step: Callable[[State, Standing], Step],
+        adopted: Path | None = None,
+        accept_lost_decisions: bool = False,
     ) -> Change:
         path = self.path
         with folder.writing(path) if path else nullcontext():
+            standing = Standing((), 0)
             if path:
                 folder.check_unedited(path, adopted)
                 self._catch_up()
-            standing = Decisions(path).standing() if path else Standing((), 0)
+                standing = (Decisions(path) if accept_lost_decisions else self.decisions).standing()
             state, change, whole, erased = step(self._state, standing)
             if state is self._state:
                 return change
@@ -326,10 +366,11 @@ class Run:
         self.path, self._generation = path, newest
 
 
-def _names(given: Iterable[Any]) -> list[str]:
-    """Each as text, with any collection of them taken apart."""
-    names: list[str] = []
+def _flattened(given: Iterable[Any], sources: list[str]) -> list[Any]:
+    """The names of records, with any collection of them taken apart. (table, id) is one name."""
+    names = []
     for each in given:
-        several = isinstance(each, Iterable) and not isinstance(each, str)
-        names += _names(each) if several else [str(each)]
+        is_key = isinstance(each, tuple) and len(each) == 2 and str(each[0]) in sources
+        is_one = is_key or isinstance(each, str) or not isinstance(each, Iterable)
+        names += [each] if is_one else _flattened(each, sources)
     return names

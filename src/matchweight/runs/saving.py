@@ -9,10 +9,11 @@ from pathlib import Path
 from matchweight.linker.job import Job
 from matchweight.runs import exports, folder, generation, merging
 from matchweight.runs.decisions import Key
-from matchweight.runs.exports import for_spreadsheets
 from matchweight.runs.generation import Task
 from matchweight.runs.state import State, threads_of
+from matchweight.tables.formulas import warn_of_formulas
 from matchweight.tables.result import Result
+from matchweight.tables.writing import write_delimited
 
 # The report needs every record cleaned and coded, which a change to a larger run does not wait for.
 MOST_ROWS_REPORTED = 50_000
@@ -20,11 +21,12 @@ MOST_ROWS_REPORTED = 50_000
 
 def publish(path: Path, state: State, whole: Job | None, erased: Sequence[Key] = ()) -> None:
     """`whole` is a job on all of the records, if there is one. The caller holds the folder."""
+    formulas: dict[str, int] = {}
     with folder.publishing(path) as new:
         top = new / folder.PENDING
         tasks = [
             *_report(state, whole, top),
-            *_exports(state, top),
+            *_exports(state, top, formulas),
             *generation.writers(state, new),
         ]
 
@@ -40,9 +42,11 @@ def publish(path: Path, state: State, whole: Job | None, erased: Sequence[Key] =
             shutil.copy(file, top)
         if erased:
             (new / folder.ERASED).write_text(json.dumps(erased))
+    warn_of_formulas(dict(sorted(formulas.items())))
 
 
-def _exports(state: State, top: Path) -> list[Task]:
+def _exports(state: State, top: Path, formulas: dict[str, int]) -> list[Task]:
+    """Each task notes in `formulas` how many values it neutralised."""
     records, members, options = state.records, state.members, state.options
     scored, resolution = state.resolved(records)
     ending = "parquet" if options.parquet else "csv"
@@ -50,20 +54,22 @@ def _exports(state: State, top: Path) -> list[Task]:
         f"entities.{ending}": lambda: merging.merged(records, members.entity, members.chosen),
         f"clusters.{ending}": lambda: resolution.clusters,
         "pairs.parquet": lambda: exports.pairs(state.outline, scored, resolution),
-        "review.csv": lambda: for_spreadsheets(exports.review(resolution, *options.review_between)),
+        "review.csv": lambda: exports.review(resolution, *options.review_between),
     }
     if records.source_column:
         tables["links.csv"] = lambda: exports.links(resolution)
     if len(state.ledger.log):
         tables["id_changes.csv"] = lambda: Result.of(state.ledger.log)
     if len(state.conflicts.left):
-        tables["conflicts.csv"] = lambda: for_spreadsheets(
-            exports.conflicts(records, state.conflicts)
-        )
+        tables["conflicts.csv"] = lambda: exports.conflicts(records, state.conflicts)
 
     def write(file: Path) -> None:
         table = tables[file.name]()
-        (table.to_parquet if file.suffix == ".parquet" else table.to_csv)(file)
+        if file.suffix == ".parquet":
+            table.to_parquet(file)
+        else:
+            batches = table.as_pyarrow_table().to_batches()
+            formulas[file.name] = write_delimited(table.schema, batches, file, False, True)
 
     return [(top / name, write) for name in tables]
 
@@ -75,4 +81,5 @@ def _report(state: State, whole: Job | None, top: Path) -> list[Task]:
 
     job = whole or state.job(state.records.in_key_order(), audited=True)
     parts = job, *state.resolved(job.records), state.choosing
-    return [(top / folder.REPORT, lambda file: write_report(file, *parts))]
+    review = state.options.review_between
+    return [(top / folder.REPORT, lambda file: write_report(file, *parts, review_between=review))]

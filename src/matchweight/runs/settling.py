@@ -146,10 +146,8 @@ def _clustered(state: State, job: Job, places: Longs, region: Bools, verdicts: V
         entity[changed], resolution.labels[rows[changed]]
     )
     chances[inside] = resolution.link_probability
-    recency = members.arrival[places] << 32 | places
-    chosen = merging.choose(
-        job, resolution.labels, recency, state.options.keep, threads_of(job.engine)
-    )
+    arrival, threads = members.arrival[places], threads_of(job.engine)
+    chosen = merging.choose(job, resolution.labels, arrival, places, state.options.keep, threads)
     chosen = {
         name: np.where(region, each[rows], members.chosen.get(name, False))
         for name, each in chosen.items()

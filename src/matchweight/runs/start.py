@@ -21,6 +21,7 @@ from matchweight.model.frequencies import Frequencies
 from matchweight.model.levels import check_probability
 from matchweight.model.settings import SettingsCreator
 from matchweight.remote.engine import RemoteEngine, remote_engine
+from matchweight.runs.drift import read_columns
 from matchweight.runs.run import Run
 from matchweight.tables.arrays import as_text, tidy
 from matchweight.tables.records import Source
@@ -120,13 +121,15 @@ def _run(
     sources = [
         Source(each.table, each.name or name) for each, name in zip(sources, names, strict=True)
     ]
+    columns = [each.table.column_names for each in sources]
+    choices = _with_checked_mapping(choices, columns, model)
     for source in sources:
         _check_id(choices, source.table.column_names, source.name)
     if model is None:
         job, choosing = build(sources, replace(choices, id=choices.id or _own_id(sources)), engine)
     else:
         named = [Registered(each.table, each.name, engine) for each in sources]
-        job, choosing = open_job(named, *_fitted(model, choices, len(named)), engine), Choosing()
+        job, choosing = open_job(named, *_fitted(model, choices, columns), engine), Choosing()
     if threshold is not None:
         job.settings.threshold_match_probability = threshold
     return Run.of(job, choosing)
@@ -147,6 +150,8 @@ def _run_remotely(
     names = table_names([each.split(".")[-1] if isinstance(each, str) else None for each in tables])
     with engine.scratch():
         found = [engine.register(table) for table in tables]
+        columns = [table.columns for table in found]
+        choices = _with_checked_mapping(choices, columns, model)
         for table, name in zip(found, names, strict=True):
             table.name = table.name or name
             _check_id(choices, table.columns, table.name)
@@ -155,11 +160,29 @@ def _run_remotely(
             frequencies: dict[str, Frequencies] = {}
             settings, choosing = chosen_on_sample(engine, found, choices)
         else:
-            (settings, frequencies), choosing = _fitted(model, choices, len(found)), Choosing()
+            (settings, frequencies), choosing = _fitted(model, choices, columns), Choosing()
         if threshold is not None:
             settings.threshold_match_probability = threshold
         job = RemoteJob(found, settings, frequencies, engine)
     return RemoteRun.of(job, choosing)
+
+
+def _with_checked_mapping(
+    choices: Choices, tables: Sequence[Sequence[str]], model: SettingsLike | None
+) -> Choices:
+    """Each mapping must rename a column that a table has, to one that it can be compared with."""
+    mapping, columns = {}, dict.fromkeys(name for names in tables for name in names)
+    for given, target in choices.mapping.items():
+        theirs = find_column(given, columns, "any table")
+        # A saved model has names of its own, and several columns may be given one new name.
+        is_new = model is not None or list(choices.mapping.values()).count(target) > 1
+        ours = target if is_new else find_column(target, columns, "any table")
+        if ours != theirs and all(ours in names for names in tables if theirs in names):
+            raise MatchweightError(
+                f"{theirs!r} cannot be mapped to {ours!r}, since its table has both. Rename one."
+            )
+        mapping[theirs] = ours
+    return replace(choices, mapping=mapping)
 
 
 def _check_id(choices: Choices, columns: Sequence[str], table: str | None) -> None:
@@ -186,27 +209,34 @@ def _own_id(sources: Sequence[Source]) -> str | None:
 
 
 def _fitted(
-    model: SettingsLike, choices: Choices, tables: int
+    model: SettingsLike, choices: Choices, tables: Sequence[Sequence[str]]
 ) -> tuple[SettingsCreator, dict[str, Frequencies]]:
-    """A saved model, made to suit the options and so many tables."""
-    if (
-        choices.kinds
-        or choices.ignore
-        or choices.date_formats
-        or choices.decimal
-        or choices.pair_budget
-    ):
+    """A saved model, made to suit the options and tables with these columns."""
+    if choices.kinds or choices.date_formats or choices.decimal or choices.pair_budget:
         raise MatchweightError(
-            "Kinds, ignored columns, formats and the pair budget shape an automatic model. With a "
-            "saved model, edit the model instead."
+            "Kinds, formats and the pair budget shape an automatic model. With a saved model, edit "
+            "the model instead."
         )
     saved, frequencies = read_settings(model)
+    read = read_columns(saved)
+    for name in choices.ignore:
+        if name.casefold() in map(str.casefold, read):
+            raise MatchweightError(
+                f"The model reads {name!r}, so it cannot be ignored. Edit it out."
+            )
+    id_column = choices.id or saved.unique_id_column_name
+    known = [*read, *(name for names in tables for name in names), id_column]
+    mapping = {
+        theirs: find_column(ours, dict.fromkeys(known), "the model or any table")
+        for theirs, ours in choices.mapping.items()
+    }
     settings = replace(
         saved,
-        unique_id_column_name=choices.id or saved.unique_id_column_name,
-        column_mapping=saved.column_mapping | dict(choices.mapping),
+        unique_id_column_name=id_column,
+        column_mapping=saved.column_mapping | mapping,
+        ignored_columns=[*saved.ignored_columns, *(find_column(n, known) for n in choices.ignore)],
     )
-    if tables == 1:
+    if len(tables) == 1:
         settings.link_type, settings.duplicate_free_datasets = "dedupe_only", []
     elif choices.duplicate_free is not None:
         settings.duplicate_free_datasets = choices.duplicate_free

@@ -15,7 +15,7 @@ from matchweight.engines.local.workspace import KernelWorkspace
 from matchweight.kernel.compiling import Bools, Floats, Longs, Rows
 from matchweight.linker.cleaning import cleaned
 from matchweight.linker.job import Job
-from matchweight.linker.resolution import Resolution
+from matchweight.linker.resolution import REVIEW_BETWEEN, Resolution
 from matchweight.model.binding import bind_value
 from matchweight.model.frequencies import Frequencies
 from matchweight.model.settings import SettingsCreator
@@ -25,10 +25,9 @@ from matchweight.plan.pairs import Listed, Scored
 from matchweight.runs import merging
 from matchweight.runs.drift import Baseline
 from matchweight.runs.ledger import Ledger
+from matchweight.runs.removals import Removed
 from matchweight.runs.stored import Stored
 from matchweight.tables.records import Records
-
-REVIEW_BETWEEN = (0.1, 0.9)
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,10 @@ class Members(NamedTuple):
     pinned: Bools
     chosen: dict[str, Bools]
     keys: list[Rows]
+
+    @property
+    def next_arrival(self) -> int:
+        return int(self.arrival.max(initial=0)) + 1
 
     def take(self, places: Longs) -> "Members":
         """With a blank for each place of -1."""
@@ -88,10 +91,7 @@ class Conflicts(NamedTuple):
 
 @dataclass(frozen=True)
 class State:
-    """`applied` is the last entry of the log of decisions that the entities honour.
-
-    `first_columns` are those of the first tables, from which generated ids are made.
-    """
+    """`applied` is the last entry of the log of decisions that the entities honour."""
 
     settings: SettingsCreator
     frequencies: dict[str, Frequencies]
@@ -99,7 +99,7 @@ class State:
     baseline: Baseline
     options: Options
     records: Stored
-    first_columns: list[str]
+    removed: Removed
     members: Members
     scored: Scored
     link_probability: Floats
@@ -112,7 +112,9 @@ class State:
     def of(cls, job: Job, choosing: Choosing, scored: Scored, resolution: Resolution) -> "State":
         records, places, count = job.records, places_of(job.records), len(job.records)
         assert resolution.entity_ids is not None
-        chosen = merging.choose(job, resolution.labels, places, {}, threads_of(job.engine))
+        chosen = merging.choose(
+            job, resolution.labels, 0 * places, places, {}, threads_of(job.engine)
+        )
         members = Members(
             records.in_input_order(resolution.entity_ids),
             np.zeros(count, np.int64),
@@ -127,7 +129,7 @@ class State:
             Baseline.of(job),
             Options(),
             Stored.like(records, records.given, records.table_sizes),
-            merging.merged_columns(records),
+            Removed(),
             members,
             renumbered(scored, places),
             resolution.link_probability,

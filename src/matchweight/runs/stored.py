@@ -49,6 +49,19 @@ class Stored(Records):
         sizes = dict(zip(self.table_sizes, np.diff(ends, prepend=0).tolist(), strict=True))
         return self.like(self, self.given.take(from_numpy(places)), sizes)
 
+    def places_in(self, source: str) -> Longs:
+        """Where a source's records are. One that the run does not have yet has none."""
+        code = self.sources.index(source) if source in self.sources else -1
+        return np.flatnonzero(self.source_codes == code)
+
+    def table_of(self, source: str) -> str:
+        """The input table that holds a source, which is another if a column named the sources."""
+        if source in self.table_sizes:
+            return source
+        ends = np.cumsum(list(self.table_sizes.values()))
+        at = int(ends.searchsorted(self.places_in(source)[:1], "right").sum())
+        return list(self.table_sizes)[at]
+
     def in_key_order(self) -> Records:
         ordered = copy(self)
         if self.generated_ids:

@@ -13,7 +13,6 @@ from matchweight.clean import Audit
 from matchweight.linker.job import Job
 from matchweight.linker.resolution import Resolution
 from matchweight.model.comparisons import Comparison
-from matchweight.runs.exports import doubtful
 from matchweight.tables.reading import count_of
 from matchweight.tables.records import Records
 from matchweight.tables.text import as_text
@@ -147,7 +146,7 @@ def _concerns(
         widest = [", ".join(a) for a in groups if not any(set(a) < set(b) for b in groups)]
         if widest:
             yield f"The weights allow for different entities that share {'; or '.join(widest)}."
-    if count := np.count_nonzero(doubtful(resolution, *review)):
+    if count := np.count_nonzero(resolution.doubtful(*review)):
         pairs = count_of(int(count), "pair")
         yield f"{pairs} to review, with a probability of {review[0]:g} to {review[1]:g}."
     if job.duplicate_free and (count := np.count_nonzero(resolution.tied & ~resolution.linked)):

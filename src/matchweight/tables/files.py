@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -38,6 +39,12 @@ def read_table(
         raise MatchweightError(f"The files of {path} differ in their types. {error}") from error
 
 
+def without_index(table: pa.Table) -> pa.Table:
+    """Less what pandas makes of an index with no name, which holds only the labels of its rows."""
+    labels = [name for name in table.column_names if re.fullmatch(r"__index_level_\d+__", name)]
+    return table.drop_columns(labels).replace_schema_metadata() if labels else table
+
+
 def _expand(path: Path) -> list[Path]:
     if path.exists():
         return [path]
@@ -59,7 +66,7 @@ def _read_file(path: Path, options: ReadOptions) -> tuple[pa.Table, FileReading]
     if suffix in PARQUET or path.is_dir():
         import pyarrow.parquet as pq
 
-        table = pq.read_table(path)
+        table = without_index(pq.read_table(path))
         return table, FileReading(str(path), "Parquet", table.num_rows)
     if suffix in _WORKBOOK:
         from matchweight.tables.workbook import read_workbook

@@ -7,20 +7,24 @@ from typing import Any
 import pyarrow as pa
 
 from matchweight.errors import MatchweightError, warn
-from matchweight.tables.files import read_table
+from matchweight.tables.files import read_table, without_index
 
 
 def to_arrow(table: Any) -> pa.Table:
     """A path, a list of records, or anything with the Arrow stream interface, as one table."""
     if isinstance(table, pa.Table):
-        return table
+        return without_index(table)
     try:
         if isinstance(table, str | os.PathLike):
             return _read_path(table)
         if isinstance(table, list):
             return _from_records(table)
+        if type(table).__module__.startswith("pandas") and hasattr(table, "columns"):
+            # An index with a name is a column, such as an id, even if it only counts the rows.
+            is_named = any(name is not None for name in table.index.names)
+            return without_index(pa.Table.from_pandas(table, preserve_index=is_named))
         if isinstance(table, dict) or hasattr(table, "__arrow_c_stream__"):
-            return pa.table(table)
+            return without_index(pa.table(table))
     except (pa.ArrowException, OSError, OverflowError, TypeError) as error:
         raise MatchweightError(f"The table could not be read: {error}") from error
     raise MatchweightError(

@@ -13,7 +13,15 @@ import pyarrow.compute as pc
 from matchweight.errors import MatchweightError
 from matchweight.kernel.compiling import Longs, Rows, Words
 from matchweight.kernel.hashing import hash_strings
-from matchweight.tables.arrays import as_text, from_numpy, string_buffers, tidy, to_numpy, whole
+from matchweight.tables.arrays import (
+    as_text,
+    from_numpy,
+    is_list,
+    string_buffers,
+    tidy,
+    to_numpy,
+    whole,
+)
 from matchweight.tables.stacking import free_name, stack
 
 MAX_ROWS = 2**31 - 1
@@ -56,7 +64,7 @@ class Records:
         self._content: Words | None = None
         if self.generated_ids:
             self._content = hash_rows(self.table.columns, len(self.table))
-            self._put(self.id_column, _generate_ids(self._content, origin, len(names)), 0)
+            self._put(self.id_column, self._generated_ids(origin, len(names)), 0)
         else:
             self.require([self.id_column])
         self.source_column = source_column if linking or len(names) > 1 else None
@@ -167,6 +175,10 @@ class Records:
             self._contiguous[name] = whole(self.table[name])
         return self._contiguous[name]
 
+    def _generated_ids(self, origin: Longs, tables: int) -> pa.Array:
+        assert self._content is not None
+        return pa.concat_arrays([generate_ids(self._content[origin == at]) for at in range(tables)])
+
     def _put(self, name: str, values: pa.Array, position: int) -> None:
         self.table = free_name(self.table, name).add_column(position, name, values)
 
@@ -218,13 +230,33 @@ class Records:
 
 
 def hash_rows(columns: Sequence[Any], count: int) -> Words:
+    """Of each row's values as text, so that 7 and "7" agree. A null is as empty text."""
     hashes = np.zeros(count, np.uint64)
     for values in columns:
-        if pa.types.is_list(values.type) or pa.types.is_large_list(values.type):
-            values = pc.list_value_length(values)
-        if not pa.types.is_nested(values.type) and "binary" not in str(values.type):
-            hashes = hash_strings(*string_buffers(as_text(values)), hashes)
+        hashes = _continue_hashes(whole(values), hashes)
     return hashes
+
+
+def _continue_hashes(values: pa.Array, hashes: Words) -> Words:
+    kind = values.type
+    if pa.types.is_struct(kind):
+        for field in values.flatten():
+            hashes = _continue_hashes(field, hashes)
+        return hashes
+    if pa.types.is_map(kind):
+        values = values.cast(pa.list_(pa.struct([kind.key_field, kind.item_field])))
+    if is_list(values.type):
+        sizes = to_numpy(pc.list_value_length(values)).astype(np.int64)
+        owners = np.repeat(np.arange(len(values)), sizes)
+        positions = np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]
+        sums = np.zeros(len(values), np.uint64)
+        np.add.at(sums, owners, _continue_hashes(values.flatten(), positions.astype(np.uint64)))
+        values = from_numpy(sums)
+    if "binary" in str(values.type):
+        text = values.cast(pa.large_binary()).fill_null(b"")
+    else:
+        text = as_text(values)
+    return hash_strings(*string_buffers(text), hashes)
 
 
 def label_keys(sources: Any, ids: Any) -> pa.Array:
@@ -232,12 +264,8 @@ def label_keys(sources: Any, ids: Any) -> pa.Array:
     return pc.binary_join_element_wise(as_text(sources), as_text(ids), joint)
 
 
-def _generate_ids(content: Words, origin: Longs, count: int) -> pa.Array:
-    """A hash of the table and the row's number, so that a later file's ids never clash."""
-    parts = [pa.array([], pa.large_string())]
-    for index in range(count):
-        hashes = content[origin == index]
-        numbers = np.arange(1, len(hashes) + 1, dtype=np.uint64)
-        digest = f"{int((hashes * (2 * numbers + 1)).sum()):016x}"[:10]
-        parts.append(pc.utf8_replace_slice(as_text(from_numpy(numbers)), 0, 0, f"{digest}-"))
-    return pa.concat_arrays(parts)
+def generate_ids(content: Words) -> pa.Array:
+    """A hash of all these rows and then each one's number, so that other rows get other ids."""
+    numbers = np.arange(1, len(content) + 1, dtype=np.uint64)
+    digest = f"{int((content * (2 * numbers + 1)).sum()):016x}"[:10]
+    return pc.utf8_replace_slice(as_text(from_numpy(numbers)), 0, 0, f"{digest}-")

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from matchweight.tables.formulas import warn_of_formulas
 from matchweight.tables.writing import write_delimited, write_parquet
 
 PREVIEW_ROWS, PREVIEW_CHARACTERS = 10, 60
@@ -53,8 +54,17 @@ class Result:
     def to_parquet(self, filepath: str | os.PathLike[str], overwrite: bool = False) -> None:
         write_parquet(self.schema, self._batches(), Path(filepath), overwrite)
 
-    def to_csv(self, filepath: str | os.PathLike[str], overwrite: bool = False) -> None:
-        write_delimited(self.schema, self._batches(), Path(filepath), overwrite)
+    def to_csv(
+        self,
+        filepath: str | os.PathLike[str],
+        overwrite: bool = False,
+        *,
+        for_spreadsheets: bool = False,
+    ) -> None:
+        """`for_spreadsheets` marks the file as UTF-8, as Excel needs, and neutralises formulas."""
+        path = Path(filepath)
+        count = write_delimited(self.schema, self._batches(), path, overwrite, for_spreadsheets)
+        warn_of_formulas({path.name: count})
 
     def __repr__(self) -> str:
         lines = self._preview()

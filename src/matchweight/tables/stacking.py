@@ -45,8 +45,8 @@ def stack(tables: dict[str, pa.Table], first: Sequence[str]) -> tuple[pa.Table, 
         for source, table in tables.items():
             if source not in found and len(table):
                 faults[name] = Fault(
-                    f"{source!r} has no column {name!r}. If it has another name there, pass "
-                    f"engine.register(table, rename={{'that name': {name!r}}}).",
+                    f"{source!r} has no column {name!r}. If it has another name there, give "
+                    f"--map THAT_NAME={name} (mapping in Python, or column_mapping in a model).",
                     lacking=True,
                 )
             if source not in found or found[source].null_count == len(table):

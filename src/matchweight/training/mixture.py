@@ -15,7 +15,8 @@ import numpy as np
 from matchweight.kernel.compiling import Bools, FloatGrid, Floats
 from matchweight.training.evidence import Evidence
 
-ITERATIONS, REVIEWS = 24, (6, 12, 18)
+# The iterations at which the classes are reviewed. A fit has not converged before the last.
+REVIEWS = (6, 12, 18)
 MOST_CLASSES, LEAST_BITS = 5, 2.0
 # A related class lacks at least this share of what matches agree on, and at most this share of it
 # lies inside clusters that the matches alone would make.
@@ -85,7 +86,13 @@ class MixtureFit:
         self.history: list[Mixture] = []
         self._slot_comparison = self._levels.comparison[evidence.slot_level]
 
-    def run(self, matches: float, prior_matches: float = PRIOR_MATCHES) -> tuple[Mixture, Floats]:
+    def run(
+        self,
+        matches: float,
+        max_iterations: int,
+        tolerance: float,
+        prior_matches: float = PRIOR_MATCHES,
+    ) -> tuple[Mixture, Floats]:
         """The fit, and each pair's weight against all the other classes."""
         evidence, self._prior_matches = self._evidence, prior_matches
         u = self._levels.normalised(evidence.totals + 0.5)
@@ -105,12 +112,14 @@ class MixtureFit:
             tables[MOVED] = np.where(self._personal[self._slot_comparison], weights, 0)
             fit.related_pairs[MOVED] = matches / 16
         self.history = [fit]
-        for iteration in range(ITERATIONS):
+        for iteration in range(max_iterations):
             plain, weight, shares = self._expect(fit, tables)
             if iteration in REVIEWS:
                 shares = self._review(fit, shares, weight)
             fit, tables = self._maximise(fit, plain, shares)
             self.history.append(fit)
+            if iteration >= REVIEWS[-1] and fit.change < tolerance:
+                break
         return fit, self._expect(fit, tables)[1]
 
     def _expect(self, fit: Mixture, tables: dict[int, Floats]) -> tuple[Floats, Floats, FloatGrid]:
