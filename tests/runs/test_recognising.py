@@ -113,7 +113,7 @@ def test_a_partial_update_changes_only_its_columns(folder, changed):
 
 def test_a_partial_file_neither_adds_records_nor_hides_a_renamed_column(folder):
     run = Run.open(folder)
-    with pytest.raises(MatchweightError, match="has no id 9999"):
+    with pytest.raises(MatchweightError, match="id 9999 is a new record"):
         run.add({"unique_id": [1, 9999], "email": ["a@example.org", "b@example.org"]})
     with pytest.raises(MatchweightError, match="--map family=surname"):
         run.add(PEOPLE[:100].rename_columns({"surname": "family"}))

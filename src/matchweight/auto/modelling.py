@@ -18,6 +18,7 @@ from matchweight.linker.job import Job, records_of
 from matchweight.linker.joint_training import Labels
 from matchweight.model.settings import SettingsCreator
 from matchweight.tables.records import Source
+from matchweight.training.mixture import ITERATIONS
 
 IDENTICAL_ROWS = 10
 
@@ -31,6 +32,7 @@ def build(
         unique_id_column_name=choices.id or "unique_id",
         column_mapping=dict(choices.mapping),
         max_identical_rows=IDENTICAL_ROWS,
+        max_iterations=ITERATIONS,
         retain_intermediate_calculation_columns=False,
     )
     settled = [

@@ -186,7 +186,8 @@ class ParseDates(ValueRule):
         if failed > given / 2 and is_unread.sum() > is_given.sum() / 2:
             raise self.error(
                 f"{failed:,} of {given:,} values are not dates in the form "
-                f"{' or '.join(self.formats)}. Give the right one with --date-format."
+                f"{' or '.join(self.formats)}. Give the right one with --date-format, or edit "
+                "a saved model or recipe."
             )
         notes = [f"{failed:,} not possible dates, kept as text"] if failed else []
         if self.other_formats:

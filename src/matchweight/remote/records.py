@@ -139,8 +139,8 @@ class RemoteRecords:
         kinds = {source: each.kind for source, each in zip(self.names, fields, strict=True) if each}
         if lacking := [source for source in self.names if source not in kinds]:
             self._faults[name] = (
-                f"{lacking[0]!r} has no column {name!r}. If it has another name there, pass "
-                f"engine.register(table, rename={{'that name': {name!r}}})."
+                f"{lacking[0]!r} has no column {name!r}. If it has another name there, give "
+                f"--map THAT_NAME={name} (rename= when you register the table)."
             )
         values = [each.sql if each else "null" for each in fields]
         if len(distinct := set(kinds.values())) == 1:

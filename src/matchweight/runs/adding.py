@@ -15,11 +15,12 @@ from matchweight.linker.job import Job
 from matchweight.runs import arrivals, changes, recognising, strangers
 from matchweight.runs.arrivals import Arrivals
 from matchweight.runs.changes import Change, Step
+from matchweight.runs.damage import undamaged
 from matchweight.runs.decisions import Standing
 from matchweight.runs.notation import in_run_notation
 from matchweight.runs.settling import rearranged, settle
 from matchweight.runs.state import State, keys_of
-from matchweight.tables.arrays import as_text, from_numpy
+from matchweight.tables.arrays import from_numpy
 from matchweight.tables.naming import Key, RecordNames
 from matchweight.tables.reading import count_of
 from matchweight.tables.records import Records
@@ -58,33 +59,38 @@ def add(before: State, table: pa.Table, request: Request, standing: Standing) ->
             raise strangers.refusal(state, unlike)
         if len(unlike):
             step = changes.erase(state, unlike, standing)
-            state, erased = step.state, list(step.erased)
+            # The rows that replace them may hold the same values, so none is forgotten yet.
+            state, erased = replace(step.state, frequencies=state.frequencies), list(step.erased)
             found = arrivals.arrive(state, rows, source)
-    _check_whole(state, rows, found)
 
     held_back = 0
-    if len(state.removed.keys) and found.is_added.any():
-        by_id = has_ids and request.if_unlike != "replace"
-        state, lines = _returning(state, found, source, by_id, request.restore)
+    if state.removed and found.is_added.any():
+        state, lines = _returning(state, found, has_ids, request.restore)
         if held_back := len(lines):
             warn(_left_out(rows, lines, state.records.id_column if has_ids else None))
             rows = rows.take(from_numpy(np.delete(np.arange(len(rows)), lines)))
             found = arrivals.arrive(state, rows, source)
+    _check_whole(state, rows, found)
 
     added = int(found.is_added.sum())
     counts = added, len(found.places) - added, len(rows) - len(found.places), len(erased)
-    change = Change(*counts, held_back=held_back, notes=tuple(notes))
-    if not len(found.places):
-        return Step(state, change.between(before, state), None, erased)
-    if not has_ids:
+    if added and not has_ids:
         new = state.job(found.records.at(found.places[found.is_added]))
-        recognising.check_not_respelt(state, new, source)
+        notes += recognising.check_not_respelt(state, new, source)
+    if added and source not in before.records.sources:
+        notes.append(f"{source} is a new table, beside {', '.join(before.records.sources)}.")
+    change = Change(*counts, held_back=held_back, notes=tuple(notes))
     # A log that was put back from a copy may name ids that only now come to these records.
     if standing.keys:
         keys = RecordNames(found.records).keys(found.places[found.is_added])
         erased = list({*erased, *standing.keys.intersection(keys)})
-    state, whole, drift = _settled(state, found, standing.without(erased))
-    return Step(state, replace(change, drift=drift).between(before, state), whole, erased)
+    whole = None
+    if len(found.places):
+        state, whole, drift = _settled(state, found, standing.without(erased))
+        change = replace(change, drift=drift)
+    if change.removed:
+        state, whole = changes.without_unheld_values(state)
+    return Step(state, change.between(before, state), whole, erased)
 
 
 def _fitted(state: State, table: pa.Table, request: Request) -> tuple[pa.Table, bool, list[str]]:
@@ -92,11 +98,19 @@ def _fitted(state: State, table: pa.Table, request: Request) -> tuple[pa.Table, 
     records, source = state.records, request.source
     rows = arrivals.with_run_names(state, table, source, request.mapping)
     rows = arrivals.in_run_types(records, rows)
-    rows, notes = in_run_notation(state, rows, source, request.date_formats)
-    if notes:
+    has_ids, notes = records.id_column in rows.column_names, list[str]()
+    if has_ids:
+        rows = recognising.with_own_ids(records, rows, source)
+    if has_ids and request.if_unlike != "update":
+        stored = recognising.stored_versions(records, rows, source)
+        rows, notes = undamaged(state, rows, stored, source)
+    rows, rewritten = in_run_notation(state, rows, source, request.date_formats)
+    if notes := notes + rewritten:
         rows = arrivals.in_run_types(records, rows)
-    if records.id_column in rows.column_names:
-        return recognising.with_own_ids(records, rows, source), True, notes
+    if has_ids:
+        return rows, True, notes
+    if not records.generated_ids:
+        recognising.check_ids_not_renamed(records, rows)
     if lacking := arrivals.lacking_columns(state, rows):
         raise _incomplete(lacking[0], f"With no {records.id_column!r}, they update no record.")
     if not records.generated_ids and len(rows):
@@ -118,7 +132,7 @@ def _check_whole(state: State, rows: pa.Table, found: Arrivals) -> None:
     if found.is_added.any() and (lacking := arrivals.lacking_columns(state, rows)):
         first = rows[state.records.id_column][found.lines[found.is_added][0]].as_py()
         raise _incomplete(
-            lacking[0], f"Only an update can do without, and the run has no id {first!r}."
+            lacking[0], f"Only an update can do without, and id {first!r} is a new record."
         )
 
 
@@ -130,17 +144,14 @@ def _incomplete(column: str, why: str) -> MatchweightError:
     )
 
 
-def _returning(
-    state: State, found: Arrivals, source: str, by_id: bool, restore: bool
-) -> tuple[State, Longs]:
+def _returning(state: State, found: Arrivals, has_ids: bool, restore: bool) -> tuple[State, Longs]:
     """The new rows that were removed before. If they are to be restored, that is forgotten."""
     new = found.records.at(found.places[found.is_added])
-    ids, stored = (as_text(each.given[new.id_column]) for each in (new, state.records))
-    keys = changes.key_hashes(pa.repeat(source, len(new)), recognising.in_case_of(stored, ids))
-    marks = keys * by_id, recognising.fingerprints(state.job(new), state.removed.columns)
+    marks = recognising.marks_of(state.job(new), state.removed.columns)
+    marks[0] *= has_ids
     if restore:
-        return replace(state, removed=state.removed.without(*marks)), found.lines[:0]
-    return state, found.lines[found.is_added][state.removed.holds(*marks)]
+        return replace(state, removed=state.removed.without(marks)), found.lines[:0]
+    return state, found.lines[found.is_added][state.removed.holds(marks)]
 
 
 def _left_out(rows: pa.Table, lines: Longs, id_column: str | None) -> str:

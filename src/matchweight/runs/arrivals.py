@@ -1,6 +1,8 @@
 """New rows made to fit a run's columns and types, and set among its records."""
 
+import re
 import shlex
+from bisect import bisect
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -10,8 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.auto.columns import SAMPLE_ROWS
+from matchweight.auto.columns import SAMPLE_ROWS, earlier_results
 from matchweight.auto.mapping import guess_mapping
+from matchweight.clean.arrays import matches, null_where
+from matchweight.clean.missing import is_marker
 from matchweight.errors import MatchweightError, find_column
 from matchweight.kernel.compiling import Bools, Longs
 from matchweight.model.settings import SettingsCreator
@@ -47,7 +51,9 @@ def source_for(state: State, named: str | None, file: str | None) -> str:
     """Which of the run's tables new rows belong to."""
     sources = state.records.sources
     if named is not None:
-        alike = [each for each in sources if each.casefold() == named.strip().casefold()]
+        folded = named.strip().casefold()
+        ways = folded, re.sub(r"\.(csv|tsv|txt|parquet|xlsx?)(\.gz)?$", "", folded)
+        alike = [each for way in ways for each in sources if each.casefold() == way]
         if not named.strip():
             raise MatchweightError("The name of a source cannot be blank.")
         return named if named in sources else alike[0] if alike else named.strip()
@@ -72,6 +78,7 @@ def with_run_names(
     if taken := [name for name in names if name.casefold() in made]:
         raise MatchweightError(f"Cleaning makes a column called {taken[0]!r}. Rename the new one.")
     table = stack({source: table.rename_columns(names)}, [])[0]
+    table = table.drop_columns([n for n in earlier_results(names, {}) if n not in ours])
     column = old.source_column or state.settings.source_dataset_column_name
     if (old.source_column or source not in old.sources) and column in names:
         if others := set(as_text(table[column]).unique().to_pylist()) - {source}:
@@ -105,6 +112,8 @@ def as_kept(values: pa.ChunkedArray, kept: pa.Table, name: str) -> pa.ChunkedArr
         return pa.chunked_array([text.as_text(whole(values)).cast(kind)])
     if values.type == pa.large_string():
         written = tidy(pc.utf8_trim_whitespace(whole(values))).cast(pa.large_string())
+        is_blank = is_marker(written.cast(pa.string())) & ~matches(written, r"\d")
+        written = null_where(written, is_blank)
         if pa.types.is_integer(kind):
             written = pc.replace_substring_regex(written, r"\.0$", "")
         with suppress(pa.ArrowException):
@@ -123,7 +132,7 @@ def arrive(state: State, table: pa.Table, source: str) -> Arrivals:
     both, faults = stack({"the run": old.given, "the new rows": table}, [])
     for name, fault in faults.items():
         if not fault.lacking and name != old.id_column:
-            raise MatchweightError(fault.message)
+            raise MatchweightError(_misfit(table[name], old.given, name) or fault.message)
     count, own, ids = len(old), old.places_in(source), both[old.id_column]
     matches = to_numpy(pc.index_in(ids[:count], whole(ids[count:])), -1)[own]
     places, rows = own[matches >= 0], matches[matches >= 0].astype(np.int64) + count
@@ -162,6 +171,19 @@ def linking(settings: SettingsCreator, records: Records) -> SettingsCreator:
     """The model, for a run that may just have gained its second table."""
     gained = records.source_column and settings.link_type == "dedupe_only"
     return replace(settings, link_type="link_and_dedupe") if gained else settings
+
+
+def _misfit(values: pa.ChunkedArray, kept: pa.Table, name: str) -> str | None:
+    """Which text keeps a column from being read as the run's type."""
+    if values.type != pa.large_string() or pa.types.is_nested(kind := kept[name].type):
+        return None
+    at = bisect(
+        range(len(values)), False, key=lambda n: as_kept(values[: n + 1], kept, name).type != kind
+    )
+    return (
+        f"The run holds {name!r} as {kind}, so it cannot take {values[at].as_py()!r}, in new row "
+        f"{at + 1:,}. Correct or empty such cells."
+    )
 
 
 def _with_source(state: State, source: str) -> Stored:

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from matchweight.auto.choices import Choosing
 from matchweight.auto.modelling import build
-from matchweight.kernel.compiling import Longs, Words
+from matchweight.kernel.compiling import Longs
 from matchweight.linker.job import Job, records_of
 from matchweight.linker.joint_training import Labels, train_jointly
 from matchweight.model.frequencies import Frequencies, split_terms_name
@@ -20,12 +19,12 @@ from matchweight.plan.pairs import Scored
 from matchweight.runs import arrivals
 from matchweight.runs.decisions import Standing
 from matchweight.runs.drift import Baseline, read_columns
-from matchweight.runs.recognising import bare_ids, fingerprints
+from matchweight.runs.recognising import marks_of
 from matchweight.runs.restraints import verdicts_of
 from matchweight.runs.settling import rearranged, settle
 from matchweight.runs.state import Options, State, feature_of, frequencies_of, keys_of, local
 from matchweight.runs.summary import INDENT, WIDTH
-from matchweight.tables.arrays import as_text, from_numpy
+from matchweight.tables.arrays import as_text
 from matchweight.tables.naming import Key, RecordNames
 from matchweight.tables.reading import count_of
 from matchweight.tables.records import Records, Source, hash_rows
@@ -104,35 +103,33 @@ def remove(before: State, places: Longs, standing: Standing) -> Step:
     """Erase these records, and keep the hashes by which `add` will know them again."""
     gone = before.records.at(np.sort(places))
     columns = before.removed.columns or read_columns(before.settings)
-    sources = pa.array(gone.sources).take(from_numpy(gone.source_codes))
-    keys = key_hashes(sources, gone.given[gone.id_column])
-    contents = fingerprints(before.job(gone), columns)
+    marks = marks_of(before.job(gone), columns)
     state, change, whole, erased = erase(before, places, standing)
     if not gone.generated_ids:  # to remove one of several copies is not to bar their values
         ours, theirs = (
             hash_rows(r.given.select(columns).columns, len(r)) for r in (gone, state.records)
         )
-        contents[np.isin(ours, theirs)] = 0
-    removed = before.removed.with_more(columns, keys, contents)
+        marks[1:, np.isin(ours, theirs)] = 0
+    removed = before.removed.with_more(columns, marks)
     return Step(replace(state, removed=removed), change, whole, erased)
 
 
 def erase(before: State, places: Longs, standing: Standing) -> Step:
     origins = np.delete(np.arange(len(before.records)), places)
     state, fresh, touched = rearranged(before, before.records.at(origins), origins, np.sort(places))
-    whole = state.job(state.records.in_key_order(), audited=True)
-    held = {name: _held(whole, name, each) for name, each in state.frequencies.items()}
-    whole.workspace.use_frequencies(held)
+    state, whole = without_unheld_values(state)
     ledger = state.ledger.without(np.setdiff1d(before.members.entity[places], state.members.entity))
-    state, _ = settle(
-        replace(state, frequencies=held, ledger=ledger), fresh, touched, standing, whole
-    )
+    state, _ = settle(replace(state, ledger=ledger), fresh, touched, standing, whole)
     change = Change(removed=len(places)).between(before, state)
     return Step(state, change, whole, RecordNames(before.records).keys(places))
 
 
-def key_hashes(sources: pa.Array, ids: pa.Array) -> Words:
-    return hash_rows([sources, bare_ids(ids)], len(ids))
+def without_unheld_values(state: State) -> tuple[State, Job]:
+    """Less the term frequencies that no record accounts for, and a job on all of the records."""
+    whole = state.job(state.records.in_key_order(), audited=True)
+    held = {name: _held(whole, name, each) for name, each in state.frequencies.items()}
+    whole.workspace.use_frequencies(held)
+    return replace(state, frequencies=held), whole
 
 
 def update(

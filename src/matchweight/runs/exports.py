@@ -75,13 +75,14 @@ def check_range(low: float, high: float) -> None:
         )
 
 
-def review(resolution: Resolution, low: float, high: float) -> Result:
+def review(resolution: Resolution, ignored: list[str], low: float, high: float) -> Result:
     check_range(low, high)
     records = resolution.records
     chosen, left, right = _in_input_order(resolution, resolution.doubtful(low, high))
     chances = resolution.link_probability[chosen]
     order = np.argsort(np.abs(chances - resolution.threshold).round(6), kind="stable")
-    names = dict.fromkeys([*records.key_columns, *records.given.column_names])
+    shown = (name for name in records.given.column_names if name not in ignored)
+    names = dict.fromkeys([*records.key_columns, *shown])
     columns = [
         ("link_probability", from_numpy(chances[order].round(4))),
         ("linked", _flags(resolution.linked[chosen][order])),

@@ -20,7 +20,7 @@ from matchweight.plan.pairs import Scored
 from matchweight.runs.drift import Baseline
 from matchweight.runs.ledger import Ledger
 from matchweight.runs.merging import merged_columns
-from matchweight.runs.removals import Removed
+from matchweight.runs.removals import MARKS, Removed
 from matchweight.runs.state import Conflicts, Members, Options, State, threads_of
 from matchweight.runs.stored import Stored
 from matchweight.tables.arrays import from_numpy, to_numpy
@@ -50,7 +50,7 @@ def writers(state: State, generation: Path) -> list[Task]:
         _table(pairs),
         _table(state.conflicts._asdict()),
         state.ledger.log,
-        _table({"key": state.removed.keys, "content": state.removed.contents}),
+        _table(dict(zip(MARKS, state.removed.marks, strict=True))),
     )
     about = {
         "records": {
@@ -120,7 +120,7 @@ def _state(model: Any, about: dict[str, Any], tables: list[pa.Table], engine: En
         Baseline(**about["baseline"]),
         Options(**options),  # type: ignore[arg-type]
         records,
-        Removed(about["removed_columns"], *_arrays(*removed)) if removed else Removed(),
+        Removed(about["removed_columns"], np.array(_arrays(*removed))) if removed else Removed(),
         Members(entity, arrival, pinned, by_column, _arrays(keys)),
         Scored(left, right, rule, grid, weight),
         chances,

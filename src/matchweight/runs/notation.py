@@ -7,18 +7,20 @@ that the recipe reads as other values, as with 03/04/1980 and 1.250.
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from matchweight.auto.recipes import DateFormats
 from matchweight.clean import Recipe
-from matchweight.clean.arrays import null_where, to_mask
+from matchweight.clean.arrays import matches, null_where, to_mask
 from matchweight.clean.date_formats import TYPO_SHARE, examine_dates
 from matchweight.clean.dates import ISO, ParseDates, layout_of, read_dates, without_time
 from matchweight.clean.missing import is_marker
 from matchweight.clean.numbers import ParseNumbers, find_decimal_mark, parse_numbers
 from matchweight.clean.workspace import CLEAN
 from matchweight.errors import MatchweightError, find_column
+from matchweight.kernel.compiling import Bools
 from matchweight.runs.state import State
 from matchweight.tables.reading import count_of
 from matchweight.tables.text import as_text
@@ -51,6 +53,22 @@ def in_run_notation(
             rows = rows.set_column(at, name, pc.coalesce(written, rows[name]))
             notes.append(f"Rewrote {count_of(count, 'value')} of {name} {how}.")
     return rows, notes
+
+
+def date_rules(state: State, source: str) -> dict[str, ParseDates]:
+    rules = _parsing_rules(state, source)
+    return {rule.column: rule for rule in rules if isinstance(rule, ParseDates)}
+
+
+def is_short_of_century(rule: ParseDates, old: pa.Array, new: pa.Array) -> Bools:
+    """Whether a new value is the old date with a two-digit year, which would be misread."""
+    formats = examine_dates(new, np.ones(len(new), np.int64))[0]
+    known, found = rule.convert(old)[CLEAN], np.zeros(len(new), np.bool_)
+    for short in (each for each in (*formats.formats, *formats.other_formats) if "%y" in each):
+        read = replace(rule, formats=(short,), other_formats=()).convert(new)[CLEAN]
+        is_alike = pc.equal(*(pc.utf8_slice_codeunits(each, 2) for each in (known, read)))
+        found |= to_mask(is_alike) & to_mask(pc.not_equal(known, read))
+    return np.asarray(found & ~matches(new, r"\d{4}-\d\d-"))
 
 
 def _parsing_rules(state: State, source: str) -> Iterator[ParseDates | ParseNumbers]:

@@ -1,6 +1,7 @@
 """Which new rows are records that the run has already: by their ids, or else by their values."""
 
 import math
+import shlex
 
 import numpy as np
 import pyarrow as pa
@@ -30,7 +31,10 @@ SAMPLED, FEWEST_COPIES = 20_000, 10
 
 
 def bare_ids(ids: pa.Array) -> pa.Array:
-    """Less what spreadsheets and data frames add or drop: 7 for " 007", 7.0 and '7."""
+    """Less what spreadsheets and data frames add or drop: 7 for " 007", 7.0 and '7.
+
+    Letter case counts only in an id that has both cases.
+    """
     edits = (
         (r"^[\s\pZ']+|[\s\pZ]+$", ""),
         (r"^(\d{1,3}),(\d{3})(?:,(\d{3}))?(?:,(\d{3}))?(?:\.0+)?$", r"\1\2\3\4"),
@@ -38,13 +42,8 @@ def bare_ids(ids: pa.Array) -> pa.Array:
     )
     written = as_text(ids).cast(pa.large_string())
     is_odd = matches(written, r"^[\s\pZ'0]|[\s\pZ,.]")
-    return rewrite_where(written, is_odd, lambda odd: substitute(odd, *edits))
-
-
-def in_case_of(stored: pa.Array, ids: pa.Array) -> pa.Array:
-    """Ids in the one letter case that all the stored ones have. Where they have both, it counts."""
-    cases = [case for case in (pc.utf8_lower, pc.utf8_upper) if case(stored).equals(stored)]
-    return cases[0](ids) if len(cases) == 1 else ids
+    bare = rewrite_where(written, is_odd, lambda odd: substitute(odd, *edits))
+    return pc.if_else(pc.utf8_is_upper(bare), pc.utf8_lower(bare), bare)
 
 
 def with_own_ids(records: Stored, rows: pa.Table, source: str) -> pa.Table:
@@ -64,16 +63,39 @@ def with_own_ids(records: Stored, rows: pa.Table, source: str) -> pa.Table:
             f"they name no record. Export {name!r} as text."
         )
     if is_new.any():
-        theirs, ours = in_case_of(stored, bare_ids(ids)), bare_ids(stored)
+        theirs, ours = bare_ids(ids), bare_ids(stored)
+        theirs = pc.if_else(pc.is_in(theirs, ours), theirs, pc.utf8_lower(theirs))
         alike = pc.is_in(ours, theirs.filter(is_new))
         ours, spelt = ours.filter(alike), stored.filter(alike)
-        # A table that has both 7 and 07, or a file that has, tells ids apart by their spelling.
-        if len(ours.unique()) == len(ours) and not pc.is_in(spelt, ids).true_count:
-            ids = pc.coalesce(spelt.take(pc.index_in(theirs, ours)), ids)
+        # Where the table or the file has both 7 and 07, their spelling tells those two apart.
+        is_clear = pc.invert(pc.or_(_is_repeated(theirs, theirs), _is_repeated(theirs, ours)))
+        ids = pc.if_else(is_clear, pc.coalesce(spelt.take(pc.index_in(theirs, ours)), ids), ids)
     # A run with no records left takes the type that the new ids came in.
     column = as_kept(pa.chunked_array([ids]), records.given, name) if len(records) else rows[name]
     Records([Source(pa.table({name: column}))], name, "", linking=False)  # refuses gaps and repeats
     return rows.set_column(rows.column_names.index(name), name, column)
+
+
+def stored_versions(records: Stored, rows: pa.Table, source: str) -> pa.Table:
+    """For each row, the stored record with its id, or nulls."""
+    own, name = from_numpy(records.places_in(source)), records.id_column
+    stored, ids = as_text(records.given[name].take(own)), as_text(rows[name])
+    is_named = pc.is_in(stored, ids)
+    return records.given.take(own.filter(is_named).take(pc.index_in(ids, stored.filter(is_named))))
+
+
+def check_ids_not_renamed(records: Stored, rows: pa.Table) -> None:
+    """Refuse rows with no id column if a column that is new to the run mostly holds its ids."""
+    stored = as_text(records.given[records.id_column])
+    for name in (each for each in rows.column_names if each not in records.given.column_names):
+        values = text.as_text(rows[name].combine_chunks()).cast(stored.type)
+        known = pc.is_in(stored, values).true_count
+        if len(values.unique()) == len(values) < 2 * known:
+            raise MatchweightError(
+                f"The new rows have no {records.id_column!r}, but their {name!r} holds ids of this "
+                f"run. If it is the id, give --map {shlex.quote(f'{name}={records.id_column}')}. "
+                "If not, leave that column out."
+            )
 
 
 def with_generated_ids(state: State, rows: pa.Table, source: str) -> tuple[pa.Table, int]:
@@ -96,7 +118,7 @@ def with_generated_ids(state: State, rows: pa.Table, source: str) -> tuple[pa.Ta
     # A few rows that agree as far as they can are too little ground to give a record new columns.
     is_wider = any(rows[n].null_count < len(rows) for n in rows.column_names if n not in shared)
     is_again = count >= (FEWEST_COPIES if is_wider else 1) and (
-        count + len(state.removed.contents) >= len(rows)
+        count + len(state.removed) >= len(rows)
         or count >= MOST_OF_A_TABLE * len(stored)
         or _is_beyond_chance(count, len(rows), _chance_of_a_copy(ours))
     )
@@ -112,27 +134,47 @@ def with_generated_ids(state: State, rows: pa.Table, source: str) -> tuple[pa.Ta
     return rows.add_column(0, name, column), 0 if is_again else count
 
 
-def fingerprints(job: Job, columns: list[str]) -> Words:
-    """For each record by place, a hash of its cleaned values, whatever their case and spacing."""
-    table, folded = job.records.table, []
-    for name in (cleaned_name(job.settings, column) or column for column in columns):
+def marks_of(job: Job, columns: list[str]) -> Words:
+    """The three hashes of each record that `Removed` keeps.
+
+    Its cleaned values outlast a respelling, and its given ones a change of recipe.
+    """
+    records = job.records
+    sources = pa.array(records.sources).take(from_numpy(records.source_codes))
+    keys = hash_rows([sources, bare_ids(records.given[records.id_column])], len(records))
+    return np.array([keys, _cleaned_hashes(job, columns), _folded_hashes(records.given, columns)])
+
+
+def _cleaned_hashes(job: Job, columns: list[str]) -> Words:
+    names = [cleaned_name(job.settings, column) or column for column in columns]
+    return _folded_hashes(job.records.table, names)
+
+
+def _folded_hashes(table: pa.Table, names: list[str]) -> Words:
+    """For each row, a hash of its values, whatever their case and spacing."""
+    folded = []
+    for name in names:
         values = pc.utf8_lower(text.as_text(table[name].combine_chunks()))
         folded.append(substitute(values, (r"[^\pL\pN]+", ""), (r"^0+(.)", r"\1")))
     return hash_rows(folded, len(table))
 
 
-def check_not_respelt(state: State, new: Job, source: str) -> None:
-    """Refuse rows with no ids that are mostly stored records, written or annotated another way."""
+def check_not_respelt(state: State, new: Job, source: str) -> list[str]:
+    """Refuse rows with no ids that are mostly stored records, written or annotated another way.
+
+    If fewer are, the result is a note of it.
+    """
     own, columns = state.records.places_in(source), read_columns(state.settings)
     if min(len(own), len(new.records)) < FEWEST_COPIES:
-        return
+        return []
     step = math.ceil(len(own) / SAMPLED)
     sample = state.job(state.records.at(own[::step]))
-    ours, theirs = fingerprints(sample, columns), fingerprints(new, columns)
+    ours, theirs = _cleaned_hashes(sample, columns), _cleaned_hashes(new, columns)
     known = _pair_off(theirs, ours)
     lines = np.flatnonzero(known >= 0)
-    is_most = len(lines) >= FEWEST_COPIES and 2 * step * len(lines) > len(theirs)
-    if is_most and _is_beyond_chance(len(lines), len(theirs), _chance_of_a_copy(ours)):
+    if not _is_beyond_chance(len(lines), len(theirs), _chance_of_a_copy(ours)):
+        return []
+    if len(lines) >= FEWEST_COPIES and 2 * step * len(lines) > len(theirs):
         both = stack({"stored": sample.records.given, "new": new.records.given}, [])[0]
         names = [name for name in both.column_names if name not in new.records.key_columns]
         ends = known[lines], lines + len(ours)
@@ -142,6 +184,14 @@ def check_not_respelt(state: State, new: Job, source: str) -> None:
             "ids, they cannot be told from new records, so nothing was added. Write that column "
             "as before, or leave out those rows. To keep both, add them with --source NAME."
         )
+    return [
+        f"About {step * len(lines):,} of the added rows repeat a record in all that is compared."
+    ]
+
+
+def _is_repeated(values: pa.Array, among: pa.Array) -> pa.Array:
+    counted = among.value_counts()
+    return pc.is_in(values, counted.field("values").filter(pc.greater(counted.field("counts"), 1)))
 
 
 def _pair_off(theirs: Words, ours: Words) -> Longs:

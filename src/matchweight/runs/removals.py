@@ -6,26 +6,32 @@ import numpy as np
 
 from matchweight.kernel.compiling import Bools, Words
 
+# What each row of marks is a hash of: a record's key, and its values as cleaned and as given.
+MARKS = ("key", "cleaned", "given")
+
 
 @dataclass(frozen=True)
 class Removed:
-    """For each record, a hash of its key and one of its values in `columns`. 0 stands for none."""
+    """The marks of each record, made from its values in `columns`. 0 stands for none."""
 
     columns: list[str] = field(default_factory=list)
-    keys: Words = field(default_factory=lambda: np.zeros(0, np.uint64))
-    contents: Words = field(default_factory=lambda: np.zeros(0, np.uint64))
+    marks: Words = field(default_factory=lambda: np.zeros((len(MARKS), 0), np.uint64))
 
-    def with_more(self, columns: list[str], keys: Words, contents: Words) -> "Removed":
-        return Removed(columns, np.append(self.keys, keys), np.append(self.contents, contents))
+    def __len__(self) -> int:
+        return int(self.marks.shape[1])
 
-    def without(self, keys: Words, contents: Words) -> "Removed":
-        kept = ~_among(self.keys, self.contents, keys, contents)
-        return Removed(self.columns, self.keys[kept], self.contents[kept])
+    def with_more(self, columns: list[str], marks: Words) -> "Removed":
+        return Removed(columns, np.hstack([self.marks, marks]))
 
-    def holds(self, keys: Words, contents: Words) -> Bools:
-        return _among(keys, contents, self.keys, self.contents)
+    def without(self, marks: Words) -> "Removed":
+        """A key may have passed to someone else, so to restore a key leaves the values barred."""
+        found = _among(self.marks, marks)
+        left = np.where(found | found[1:].any(0), np.uint64(0), self.marks)
+        return Removed(self.columns, left[:, left.any(0)])
+
+    def holds(self, marks: Words) -> Bools:
+        return np.asarray(_among(marks, self.marks).any(0))
 
 
-def _among(keys: Words, contents: Words, known_keys: Words, known_contents: Words) -> Bools:
-    by_key = np.isin(keys, known_keys) & (keys != 0)
-    return np.asarray(by_key | (np.isin(contents, known_contents) & (contents != 0)))
+def _among(marks: Words, known: Words) -> Bools:
+    return np.asarray(np.array(list(map(np.isin, marks, known))) & (marks != 0))

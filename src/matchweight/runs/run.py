@@ -161,7 +161,8 @@ class Run:
         """The doubtful pairs, or those in this range, side by side and least certain first."""
         low = self.review_between[0] if low is None else low
         high = self.review_between[1] if high is None else high
-        return exports.review(self._shown[2], low, high)
+        job, _, resolution = self._shown
+        return exports.review(resolution, job.settings.ignored_columns, low, high)
 
     @property
     def summary(self) -> str:

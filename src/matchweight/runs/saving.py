@@ -54,7 +54,9 @@ def _exports(state: State, top: Path, formulas: dict[str, int]) -> list[Task]:
         f"entities.{ending}": lambda: merging.merged(records, members.entity, members.chosen),
         f"clusters.{ending}": lambda: resolution.clusters,
         "pairs.parquet": lambda: exports.pairs(state.outline, scored, resolution),
-        "review.csv": lambda: exports.review(resolution, *options.review_between),
+        "review.csv": lambda: exports.review(
+            resolution, state.settings.ignored_columns, *options.review_between
+        ),
     }
     if records.source_column:
         tables["links.csv"] = lambda: exports.links(resolution)

@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from matchweight.clean import Recipe
+from matchweight.clean.companies import SplitLegalForm
 from matchweight.errors import MatchweightError
 from matchweight.evaluation.pairs import compared
 from matchweight.kernel.compiling import Bools, Longs
 from matchweight.linker.job import Job
+from matchweight.model.settings import SettingsCreator
 from matchweight.model.weights import to_weight
 from matchweight.plan.pairs import Scored
 from matchweight.runs.arrivals import Arrivals, differ
@@ -56,6 +59,17 @@ def refusal(state: State, strangers: Longs) -> MatchweightError:
     )
 
 
+def _naming(settings: SettingsCreator) -> list[str]:
+    """The personal comparisons, or where there are none, those of a firm's name."""
+    rules = Recipe.from_dict(settings.cleaning_recipe).rules if settings.cleaning_recipe else ()
+    firms, origins = {r.column for r in rules if isinstance(r, SplitLegalForm)}, made_from(settings)
+    return settings.personal_comparisons or [
+        each.name
+        for each in settings.comparisons
+        if any(origins.get(name) in firms for name in each.columns)
+    ]
+
+
 def _is_unlike(job: Job, scored: Scored, brought: list[str], updates: int) -> Bools:
     """Whether the two versions of each record are of different entities. They are if either:
 
@@ -64,7 +78,7 @@ def _is_unlike(job: Job, scored: Scored, brought: list[str], updates: int) -> Bo
     - among the columns that the update brings, something personal differs and nothing personal
       agrees, and either something else differs too, as for a relative, or most of the file does so.
     """
-    comparisons, named = job.settings.comparisons, job.settings.personal_comparisons
+    comparisons, named = job.settings.comparisons, _naming(job.settings)
     by_comparison = zip(job.scoring.weights, scored.levels, strict=True)
     weights = np.array([each.by_level[levels] for each, levels in by_comparison])
     is_personal = np.array([not named or each.name in named for each in comparisons])[:, None]

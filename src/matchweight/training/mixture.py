@@ -17,6 +17,8 @@ from matchweight.training.evidence import Evidence
 
 # The iterations at which the classes are reviewed. A fit has not converged before the last.
 REVIEWS = (6, 12, 18)
+# An automatic model stops here, as long after the last review as the reviews are apart.
+ITERATIONS = 24
 MOST_CLASSES, LEAST_BITS = 5, 2.0
 # A related class lacks at least this share of what matches agree on, and at most this share of it
 # lies inside clusters that the matches alone would make.
