@@ -7,17 +7,17 @@ from matchweight.loading import without_collection
 
 if TYPE_CHECKING:
     from matchweight.blocking_rule_library import block_on as block_on
-    from matchweight.clean import profile as profile
     from matchweight.engines.duckdb import DuckDBAPI as DuckDBAPI
     from matchweight.errors import MatchweightError as MatchweightError
     from matchweight.errors import MatchweightWarning as MatchweightWarning
+    from matchweight.kinds.profiling import profile as profile
     from matchweight.linker.linker import Linker as Linker
-    from matchweight.metrics import LabeledPairs as LabeledPairs
-    from matchweight.metrics import connected_components as connected_components
+    from matchweight.metrics.components import connected_components as connected_components
+    from matchweight.metrics.gold import LabeledPairs as LabeledPairs
     from matchweight.model.column_expression import ColumnExpression as ColumnExpression
     from matchweight.model.settings import SettingsCreator as SettingsCreator
-    from matchweight.neighbours import block as block
-    from matchweight.neighbours import index as index
+    from matchweight.neighbours.candidates import block as block
+    from matchweight.neighbours.candidates import index as index
     from matchweight.remote.athena import AthenaAPI as AthenaAPI
     from matchweight.remote.spark.engine import SparkAPI as SparkAPI
     from matchweight.remote.trino import TrinoAPI as TrinoAPI
@@ -56,7 +56,7 @@ _HOMES = {
     "MatchweightError": "errors",
     "MatchweightWarning": "errors",
     "ReadOptions": "tables.reading",
-    "profile": "clean",
+    "profile": "kinds.profiling",
     "read_table": "tables.files",
     "write_table": "tables.writing",
 }

@@ -6,7 +6,8 @@ import pyarrow as pa
 import pytest
 
 import matchweight as mw
-from matchweight.clean import Kind, propose
+from matchweight.clean import propose
+from matchweight.kinds.kind import Kind
 
 DATES = [date(1940, 1, 13) + timedelta(211 * step) for step in range(100)]
 NUMBERS = [str((day - date(1899, 12, 30)).days) for day in DATES]

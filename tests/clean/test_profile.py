@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 import matchweight as mw
-from matchweight.clean import Kind, Topic
+from matchweight.clean import Topic
+from matchweight.kinds.kind import Kind
 
 ROWS = 300
 FORENAMES = ["John", "Mary", "David", "Susan", "Peter", "Helen", "Thomas", "Alice", "Zoran"]

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import matchweight as mw
-from matchweight.clean import Kind, Recipe, propose, rules
+from matchweight.clean import Recipe, propose, rules
+from matchweight.kinds.kind import Kind
 
 THREE_ROWS = {
     "name": ["Jon Smith", "John Smyth", "J. Smith"],

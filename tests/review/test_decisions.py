@@ -7,7 +7,8 @@ import pytest
 
 import matchweight.comparison_library as cl
 from matchweight import MatchweightError, SettingsCreator
-from matchweight.runs.decisions import Decision, Decisions, Key, levels_of
+from matchweight.runs.decisions import Decision, Decisions, levels_of
+from matchweight.tables.naming import Key
 
 A, B, C, D = (Key("people", f"record-{letter}") for letter in "abcd")
 

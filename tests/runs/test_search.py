@@ -17,8 +17,8 @@ import matchweight.comparison_level_library as cll
 import matchweight.comparison_library as cl
 from matchweight import MatchweightError, Run, SettingsCreator, block_on
 from matchweight.clean import Recipe
-from matchweight.clean.arrays import extract, matches
-from matchweight.clean.replay import OneRecord
+from matchweight.cleaning.arrays import extract, matches
+from matchweight.cleaning.recipe import OneRecord
 from matchweight.engines.local.scalars import Beyond, scalar
 from matchweight.model.expressions import parse
 from matchweight.tables.text import evaluate

@@ -7,15 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from matchweight.auto.columns import sample_rows
-from matchweight.auto.keys import Key
 from matchweight.blocking_rule_library import block_on
 from matchweight.kernel.compiling import Bools, Codes, Rows
 from matchweight.kernel.hashing import combine
+from matchweight.kinds.kind import Field
 from matchweight.linker.job import Job
+from matchweight.model.column_expression import ColumnExpression
+from matchweight.model.expressions import fill
 from matchweight.model.rules import Rule
 from matchweight.plan.pairs import DEFAULT_SEED
 
 SAMPLE_ROWS, MOST_MATCHES = 20_000, 10_000
+MOST_FIELDS = 10
 MOST_KEYS, MOST_RULES, BEAM = 4, 16, 200
 # Each rule costs a pass over the records, which is priced as this share of the budget.
 RULE_PRICE = 1 / 50
@@ -33,6 +36,32 @@ class RuleReport:
     estimated_recall: float
 
 
+class BlockingKey(NamedTuple):
+    """A value to block on, from the field with this number.
+
+    Its expected recall is exact_share + (1 - exact_share) * recall_otherwise: the matches that
+    agree on the whole field, and then those of the rest that still agree on this key.
+    """
+
+    field: int
+    value: ColumnExpression
+    exact_share: float
+    recall_otherwise: float
+
+
+def blocking_keys(fields: Sequence[Field]) -> list[BlockingKey]:
+    """The keys of the most informative fields."""
+    usable = [each for each in fields if any(each.kind.keys(each)) and each.column.bits > 0.5]
+    keys = []
+    for at, field in enumerate(sorted(usable, key=lambda each: -each.column.bits)[:MOST_FIELDS]):
+        parts = {part: ColumnExpression(name).tree for part, name in field.parts.items()}
+        parts |= {"x": field.value.tree} | ({"other": field.other.tree} if field.other else {})
+        for template, recall in field.kind.keys(field):
+            value = ColumnExpression.of(fill(template, **parts))
+            keys.append(BlockingKey(at, value, field.kind.exact_share, recall))
+    return keys
+
+
 class _Option(NamedTuple):
     keys: tuple[int, ...]
     pairs: float
@@ -41,7 +70,7 @@ class _Option(NamedTuple):
 class RuleChooser:
     """Greedy set cover over conjunctions of keys, costed on a sample of the records."""
 
-    def __init__(self, job: Job, keys: Sequence[Key], budget: int) -> None:
+    def __init__(self, job: Job, keys: Sequence[BlockingKey], budget: int) -> None:
         self._job, self._keys, self._budget = job, keys, budget
         self._codes = [job.workspace.codes(key.value.text) for key in keys]
         self._rows = sample_rows(job.records, SAMPLE_ROWS)
@@ -84,7 +113,9 @@ class RuleChooser:
         luck = random.random((len(self._keys), MOST_MATCHES))
         agree = np.zeros(luck.shape, np.bool_)
         for at, (key, codes) in enumerate(zip(self._keys, self._codes, strict=True)):
-            kept = (luck[key.field] < key.whole) | (random.random(MOST_MATCHES) < key.rescued)
+            kept = (luck[key.field] < key.exact_share) | (
+                random.random(MOST_MATCHES) < key.recall_otherwise
+            )
             agree[at] = kept & (codes[left] >= 0) & (codes[right] >= 0)
         return agree
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from matchweight.auto.blocking import RuleReport
 from matchweight.auto.recipes import DateFormats
-from matchweight.clean import Kind
+from matchweight.kinds.kind import Kind
 from matchweight.linker.joint_training import JointFit, RelatedClass
 
 

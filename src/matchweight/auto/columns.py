@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean import ColumnProfile, Kind, Profile, Recipe
+from matchweight.cleaning.recipe import Recipe
 from matchweight.kernel.hashing import draw
+from matchweight.kinds.kind import ColumnProfile, Kind, Profile
 from matchweight.plan.pairs import DEFAULT_SEED
 from matchweight.tables.arrays import as_text, to_numpy
 from matchweight.tables.records import Records
@@ -66,14 +67,9 @@ def left_out(
     if len(records) >= ENOUGH_ROWS:
         reasons |= {k: v for k, v in _repeated(rest, records, recipe).items() if k not in chosen}
     rest = [column for column in rest if column.name not in reasons]
-    for column in sorted(rest, key=bits, reverse=True)[MOST_COMPARED:]:
+    for column in sorted(rest, key=lambda column: column.bits, reverse=True)[MOST_COMPARED:]:
         reasons[column.name] = f"{MOST_COMPARED} other columns say more"
     return reasons
-
-
-def bits(column: ColumnProfile) -> float:
-    """Roughly the evidence that a column gives a match."""
-    return float(np.log2(max(column.distinct, 1))) * (column.filled / max(column.rows, 1)) ** 2
 
 
 def _useless(column: ColumnProfile, records: Records, recipe: Recipe) -> str | None:
@@ -97,18 +93,9 @@ def _useless(column: ColumnProfile, records: Records, recipe: Recipe) -> str | N
     ):
         is_shared = pc.count_distinct(values).as_py() == 1
         return _ONE_VALUE if is_shared else f"{_ONE_VALUE} in each table"
-    if column.kind in (
-        Kind.NUMBER,
-        Kind.IDENTIFIER,
-        Kind.POSTCODE,
-        Kind.FREE_TEXT,
-        Kind.CATEGORY,
-    ) and all(map(_counts_rows, tables)):
+    if column.kind.may_number_rows and all(map(_counts_rows, tables)):
         return "it numbers the rows"
-    is_code = column.kind is Kind.IDENTIFIER and len(records) >= ENOUGH_ROWS
-    if is_code and pc.count_distinct(values).as_py() == len(values):
-        return "no two rows share a value"
-    return None
+    return column.kind.why_useless(values) if len(records) >= ENOUGH_ROWS else None
 
 
 def _counts_rows(values: pa.ChunkedArray) -> bool:

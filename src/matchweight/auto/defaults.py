@@ -2,29 +2,13 @@
 
 import numpy as np
 
-from matchweight.auto.comparisons import LONE_LADDER
-from matchweight.auto.fields import Field
+from matchweight.kinds.kind import Field
+from matchweight.kinds.text import LONE_LADDER
 from matchweight.linker.job import Job
 from matchweight.model.comparisons import Comparison
 from matchweight.model.weights import Scoring, to_weight
 from matchweight.plan.pairs import Blocked
 
-# The weight of agreement and of plain disagreement, for each shape of value.
-WEIGHTS = {
-    "amount": (6, -2),
-    "birth date": (12, -6),
-    "category": (1, -3),
-    "code": (12, -4),
-    "date": (5, -3),
-    "email": (14, -3),
-    "list": (8, -2),
-    "lone text": (20, -6),
-    "name": (7, -5),
-    "number": (3, -3),
-    "numbers": (2, -4),
-    "point": (12, -4),
-    "text": (13, -6),
-}
 PRIOR = 0.001
 # For a lone text: the weight that a whole unit of similarity is worth, and where even odds may lie.
 BITS_PER_SIMILARITY = 25
@@ -34,7 +18,7 @@ STILL_FALLING = 0.75
 
 def use_default_weights(field: Field, comparison: Comparison) -> None:
     """The levels between the first and the last step evenly from one's weight to the other's."""
-    weights = np.linspace(*WEIGHTS[field.shape], len(comparison.graded))
+    weights = np.linspace(*field.kind.default_weights, len(comparison.graded))
     for level, weight in zip(comparison.graded, weights, strict=True):
         level.configure(match_weight=round(float(weight), 1), tf_adjustment_column=None)
 

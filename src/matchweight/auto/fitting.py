@@ -5,19 +5,17 @@ import math
 import numpy as np
 
 from matchweight.auto import defaults
-from matchweight.auto.blocking import RuleChooser, RuleReport
+from matchweight.auto.blocking import RuleChooser, RuleReport, blocking_keys
 from matchweight.auto.choices import Choices, Choosing
-from matchweight.auto.columns import bits
-from matchweight.auto.comparisons import coarsen
-from matchweight.auto.fields import Field
-from matchweight.auto.keys import keys_of
 from matchweight.blocking_rule_library import nearest_neighbours
 from matchweight.clustering.components import Edges
 from matchweight.clustering.entities import LEAST_WEIGHT
 from matchweight.errors import MatchweightError
+from matchweight.kinds.kind import Field, Kind
 from matchweight.linker.job import Job
 from matchweight.linker.joint_training import JointFit, Labels, train_jointly
 from matchweight.linker.resolution import least_useful_weight
+from matchweight.model.comparisons import Comparison
 from matchweight.model.rules import Rule
 from matchweight.model.weights import Scoring
 from matchweight.plan.pairs import Blocked
@@ -30,6 +28,9 @@ FIRST_SHARE = 0.3
 NEIGHBOUR_ROWS = 200_000
 NEIGHBOURS, LINK_NEIGHBOURS = 25, 10
 
+# A threshold that changes the weight by no more than this many bits is not worth a level.
+LEAST_STEP = 0.7
+
 
 def fit(
     job: Job, fields: list[Field], choices: Choices, choosing: Choosing, labels: Labels | None
@@ -38,7 +39,7 @@ def fit(
     budget = choices.pair_budget or max(PAIRS_PER_ROW * count, LEAST_BUDGET)
     near = [] if choices.keys_only else _neighbours(job, fields, budget)
     near_pairs = sum(job.workspace.count_pairs(near))
-    chooser = RuleChooser(job, keys_of(fields), max(budget - near_pairs, 1))
+    chooser = RuleChooser(job, blocking_keys(fields), max(budget - near_pairs, 1))
 
     def use(rules: dict[Rule, float]) -> dict[Rule, float]:
         """Costs were estimates, so the least useful rules go while the true total is too high."""
@@ -50,7 +51,7 @@ def fit(
         return rules
 
     recalls = use(chooser.choose(FIRST_SHARE))
-    is_lone_text = fields[0].shape == "lone text" and not job.duplicate_free
+    is_lone_text = fields[0].kind is Kind.LONE_TEXT and not job.duplicate_free
     is_uniform = all(each.column.distinct <= len(job.records.sources) for each in fields)
     if count < FEWEST_ROWS or is_lone_text or is_uniform:
         for each, comparison in zip(fields, settings.comparisons, strict=True):
@@ -90,11 +91,9 @@ def fit(
 
 def _neighbours(job: Job, fields: list[Field], budget: int) -> list[Rule]:
     count, link_only = len(job.records), job.settings.link_type == "link_only"
-    worded = [each for each in fields if each.shape not in ("point", "numbers")]
-    text_bits = sum(
-        bits(each.column) for each in worded if each.shape in ("text", "lone text", "list")
-    )
-    if count > NEIGHBOUR_ROWS and text_bits < 0.6 * sum(bits(each.column) for each in fields):
+    worded = [each for each in fields if each.kind.is_searched]
+    text_bits = sum(each.column.bits for each in worded if each.kind.needs_neighbours)
+    if count > NEIGHBOUR_ROWS and text_bits < 0.6 * sum(each.column.bits for each in fields):
         return []
     filled = [each for each in worded if each.column.filled > 0.3 * each.column.rows] or worded
     # Only the start of the joined text is read, so long columns go last.
@@ -115,3 +114,14 @@ def likely_matches(job: Job) -> Edges:
 def _sorted(edges: Edges) -> tuple[np.ndarray, np.ndarray]:
     order = np.lexsort((edges.right, edges.left))
     return edges.left[order], edges.right[order]
+
+
+def coarsen(comparison: Comparison) -> None:
+    """Drop each threshold that weighs nearly the same as a looser one of the same measure."""
+    kept = comparison.levels[-1:]
+    for level in reversed(comparison.levels[:-1]):
+        looser = kept[0]
+        gap = abs((level.weight or 0) - (looser.weight or 0))
+        if level.form != looser.form or level.tf_adjustment_column or gap > LEAST_STEP:
+            kept.insert(0, level)
+    comparison.levels = kept

@@ -6,12 +6,12 @@ from difflib import SequenceMatcher
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean import Kind, profile
-from matchweight.clean.kinds import header_words
+from matchweight.kinds.clues import header_words
+from matchweight.kinds.kind import Kind
+from matchweight.kinds.profiling import profile
 from matchweight.tables.arrays import as_text, tidy
 
 LEAST_SCORE = 0.5
-_VAGUE = (Kind.NUMBER, Kind.CATEGORY, Kind.IDENTIFIER, Kind.EMPTY)
 
 
 def guess_mapping(tables: Sequence[pa.Table], settled: Sequence[str]) -> dict[str, str]:
@@ -34,7 +34,7 @@ def guess_mapping(tables: Sequence[pa.Table], settled: Sequence[str]) -> dict[st
                 scores[a, b] = (
                     _overlap(values_a[a], values_b[b])
                     * (0.45 if kinds_a[a].kind is Kind.NUMBER else 1)
-                    + same_kind * (0.1 if kinds_a[a].kind in _VAGUE else 0.5)
+                    + same_kind * (0.1 if kinds_a[a].kind.is_vague else 0.5)
                     + 0.5 * spelling**2
                 )
         while scores and scores[best := max(scores, key=scores.__getitem__)] >= LEAST_SCORE:

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 
 from matchweight.auto.choices import Choices, Choosing
 from matchweight.auto.columns import earlier_results, left_out
-from matchweight.auto.comparisons import comparison_of
 from matchweight.auto.duplicates import LEAST_SHARE, duplicate_shares
-from matchweight.auto.fields import fields_of
 from matchweight.auto.fitting import fit, likely_matches
 from matchweight.auto.mapping import guess_mapping
 from matchweight.auto.recipes import propose_recipes
-from matchweight.clean import profile
+from matchweight.cleaning.recipe import cleaned
 from matchweight.engines.base import Engine
 from matchweight.errors import MatchweightError, check_names, find_column
-from matchweight.linker.cleaning import cleaned
+from matchweight.kinds.profiling import profile
+from matchweight.kinds.proposal import fields_of
 from matchweight.linker.job import Job, records_of
 from matchweight.linker.joint_training import Labels
 from matchweight.model.settings import SettingsCreator
@@ -68,7 +67,7 @@ def build(
         raise MatchweightError(
             f"No column is left to compare ({why or 'there are only ids'}).{hint}"
         )
-    settings.comparisons = [comparison_of(each) for each in fields]
+    settings.comparisons = [each.comparison() for each in fields]
     settings.personal_comparisons = [each.name for each in fields if each.is_personal]
 
     def trained(free: Sequence[str]) -> Job:

@@ -3,8 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from matchweight.clean import Kind, Profile, Recipe, profile, propose, rules
+from matchweight.cleaning.dates import ParseDates
+from matchweight.cleaning.recipe import Recipe
 from matchweight.errors import find_column
+from matchweight.kinds.kind import Profile
+from matchweight.kinds.profiling import profile
+from matchweight.kinds.proposal import propose
 from matchweight.tables.records import Records
 
 DateFormats = Mapping[str, str | Sequence[str]]
@@ -18,7 +22,7 @@ def propose_recipes(
     A format is given for "column", or for one table's as "table.column".
     """
     sizes = records.table_sizes
-    local = [c.name for c in found if c.kind in (Kind.DATE, Kind.NUMBER)] if len(sizes) > 1 else []
+    local = [c.name for c in found if c.kind.has_notation] if len(sizes) > 1 else []
     recipes, start = {}, 0
     for source, size in sizes.items():
         formats = {}
@@ -46,24 +50,20 @@ def propose_recipes(
             own = replace(found, columns=tuple(columns))
         recipes[source] = propose(own, for_linkage=True, date_formats=formats, decimal=decimal)
         start += size
-    forms = [rules.AddNameForms(column.name) for column in found if column.kind is Kind.FORENAME]
+    aids = [rule for column in found for rule in column.kind.aids(column)]
     dated = [
-        rule
-        for recipe in recipes.values()
-        for rule in recipe.rules
-        if isinstance(rule, rules.ParseDates)
+        rule for recipe in recipes.values() for rule in recipe.rules if isinstance(rule, ParseDates)
     ]
     for source, recipe in recipes.items():
         steps = [
-            _like(rule, dated) if isinstance(rule, rules.ParseDates) else rule
-            for rule in recipe.rules
+            _like(rule, dated) if isinstance(rule, ParseDates) else rule for rule in recipe.rules
         ]
-        recipes[source] = Recipe([*steps, *forms]).avoiding(records.given.column_names)
+        recipes[source] = Recipe([*steps, *aids]).avoiding(records.given.column_names)
     first = next(iter(recipes.values()))
     return first, {source: recipe for source, recipe in recipes.items() if recipe != first}
 
 
-def _like(rule: rules.ParseDates, every: list[rules.ParseDates]) -> rules.ParseDates:
+def _like(rule: ParseDates, every: list[ParseDates]) -> ParseDates:
     """The rule, making every part that any table's rule for its column makes."""
     peers = [each for each in every if each.column == rule.column]
     two_readings = any(each.other_formats for each in peers)

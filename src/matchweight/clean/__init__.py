@@ -1,13 +1,11 @@
 """Profile a table, and clean it by rules that keep a record of every change."""
 
-from matchweight.clean import rules
-from matchweight.clean.audit import Audit, AuditLine
-from matchweight.clean.kinds import Kind
-from matchweight.clean.names import formal_names
-from matchweight.clean.profiles import ColumnProfile, Finding, Profile, Topic
-from matchweight.clean.profiling import profile
-from matchweight.clean.proposal import propose
-from matchweight.clean.recipe import Cleaned, Recipe
+from matchweight.cleaning.names import formal_names
+from matchweight.cleaning.recipe import Cleaned, Recipe
+from matchweight.cleaning.rule import Audit, AuditLine
+from matchweight.kinds.kind import ColumnProfile, Finding, Profile, Topic
+from matchweight.kinds.profiling import profile
+from matchweight.kinds.proposal import propose
 
 __all__ = [
     "Audit",

@@ -1,21 +1,25 @@
 """Every rule that a recipe can hold."""
 
-from matchweight.clean.addresses import NormalisePostcode, SplitAddress
-from matchweight.clean.companies import SplitLegalForm
-from matchweight.clean.contacts import NormaliseEmail, NormalisePhone
-from matchweight.clean.dates import ParseDates
-from matchweight.clean.jmbg import CheckJmbg
-from matchweight.clean.missing import DropDuplicates, DropNulls, FillNulls, NullPlaceholders
-from matchweight.clean.names import (
+from matchweight.cleaning.contacts import (
+    NormaliseEmail,
+    NormalisePhone,
+    NormalisePostcode,
+    SplitAddress,
+)
+from matchweight.cleaning.dates import ParseDates
+from matchweight.cleaning.jmbg import CheckJmbg
+from matchweight.cleaning.missing import DropDuplicates, DropNulls, FillNulls, NullPlaceholders
+from matchweight.cleaning.names import (
     AddFormalName,
     AddNameForms,
     AddPhoneticKey,
     RemoveTitles,
+    SplitLegalForm,
     SplitName,
 )
-from matchweight.clean.numbers import ParseNumbers
-from matchweight.clean.text import NormaliseText, SplitList
-from matchweight.clean.validation import (
+from matchweight.cleaning.numbers import ParseNumbers
+from matchweight.cleaning.text import NormaliseText, SplitList
+from matchweight.cleaning.validation import (
     AssertNullShare,
     AssertRange,
     ValidateEmail,

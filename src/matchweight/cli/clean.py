@@ -8,6 +8,7 @@ import typer
 from matchweight.atomic import check_target
 from matchweight.cli import options
 from matchweight.errors import MatchweightError
+from matchweight.kinds.profiling import profile
 from matchweight.tables.reading import ReadOptions, count_of
 
 
@@ -36,7 +37,8 @@ def clean(
     quotes: options.Quotes = True,
 ) -> None:
     """Add cleaned columns beside the originals, and say what changed."""
-    from matchweight.clean import Recipe, profile, propose
+    from matchweight.cleaning.recipe import Recipe
+    from matchweight.kinds.proposal import propose
     from matchweight.tables.files import read_table
     from matchweight.tables.writing import check_table_target, write_table
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
+from matchweight.cleaning.recipe import cleaned
 from matchweight.errors import MatchweightError, check_names, find_column
 from matchweight.evaluation.cases import Case, built_cases
 from matchweight.evaluation.pairs import blocked, compared, side_by_side
-from matchweight.evaluation.roles import Role, find_roles
+from matchweight.evaluation.roles import find_roles
 from matchweight.kernel.hashing import draw
-from matchweight.linker.cleaning import cleaned
+from matchweight.kinds.kind import Trait
 from matchweight.linker.job import Job, records_of
 from matchweight.metrics.report import Report, aligned, flags
 from matchweight.plan.pairs import DEFAULT_SEED
@@ -73,7 +74,9 @@ class AdversarialReport(Report):
 
     def __str__(self) -> str:
         lines = [_as_text(self.cases)] if self.cases else []
-        if taken := [f"{name} ({role})" for name, role in self.roles.items() if role != Role.OTHER]:
+        if taken := [
+            f"{name} ({role})" for name, role in self.roles.items() if role != Trait.OTHER
+        ]:
             lines.append(f"Columns were read as: {', '.join(taken)}.")
         if self.cases:
             lines += [f"Not built: {name} ({reason})." for name, reason in self.skipped.items()]

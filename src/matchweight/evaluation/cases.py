@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean.date_formats import examine_dates
-from matchweight.evaluation.roles import Role
+from matchweight.cleaning.date_formats import examine_dates
 from matchweight.evaluation.wording import joined
 from matchweight.kernel.compiling import Floats
+from matchweight.kinds.kind import Trait
 from matchweight.metrics.groups import Integers, encode
 from matchweight.tables.arrays import as_text, from_numpy, tidy, to_numpy, whole
 
@@ -38,13 +38,13 @@ class _Recipe(NamedTuple):
     name: str
     description: str
     is_match: bool
-    shared: set[Role]
-    needs: set[Role]
+    shared: set[Trait]
+    needs: set[Trait]
     years_apart: float = 10
 
 
-_FIRST, _LAST, _BIRTH, _HOME = Role.FORENAME, Role.SURNAME, Role.BIRTH, Role.HOME
-_NAMES, _FAMILY, _ALL = {_FIRST, _LAST}, {_LAST, _HOME}, set(Role)
+_FIRST, _LAST, _BIRTH, _HOME = Trait.FORENAME, Trait.SURNAME, Trait.BIRTH, Trait.HOME
+_NAMES, _FAMILY, _ALL = {_FIRST, _LAST}, {_LAST, _HOME}, set(Trait)
 SWAPPED = "swapped names"
 _RECIPES = [
     _Recipe(
@@ -65,12 +65,12 @@ _RECIPES = [
 
 
 def built_cases(
-    pool: pa.Table, roles: Mapping[str, Role], count: int
+    pool: pa.Table, roles: Mapping[str, Trait], count: int
 ) -> tuple[list[Case], dict[str, str]]:
     """Cases of up to `count` pairs each, and for those that cannot be built, the reason."""
     pool = pa.table({name: tidy(whole(pool[name])) for name in pool.column_names})
     present = {role for name, role in roles.items() if pool[name].null_count < len(pool)}
-    present |= _NAMES if Role.FULL_NAME in present else set()
+    present |= _NAMES if Trait.FULL_NAME in present else set()
     gaps = sum((to_numpy(column.is_null()) for column in pool.columns), np.zeros(len(pool)))
     bases = np.argsort(gaps, kind="stable")[:count]
     cost, years = _likeness(pool, roles, bases) + gaps, _years_of_birth(pool, roles)
@@ -91,18 +91,18 @@ def built_cases(
     return cases, skipped
 
 
-def _likeness(pool: pa.Table, roles: Mapping[str, Role], bases: Integers) -> Floats:
+def _likeness(pool: pa.Table, roles: Mapping[str, Trait], bases: Integers) -> Floats:
     """For each base and each record, how many telling values they share."""
     shared = np.zeros((len(bases), len(pool)))
     for name, role in roles.items():
-        if role not in (Role.OTHER, Role.SEX) and not pa.types.is_nested(pool[name].type):
+        if role not in (Trait.OTHER, Trait.SEX) and not pa.types.is_nested(pool[name].type):
             codes = encode(as_text(pool[name]))[0]
             shared += codes[bases, None] == codes
     return shared
 
 
-def _years_of_birth(pool: pa.Table, roles: Mapping[str, Role]) -> Floats:
-    for name in (name for name, role in roles.items() if role is Role.BIRTH):
+def _years_of_birth(pool: pa.Table, roles: Mapping[str, Trait]) -> Floats:
+    for name in (name for name, role in roles.items() if role is Trait.BIRTH):
         text = as_text(pool[name])
         if pc.all(pc.match_substring_regex(text, r"^\d{4}$")).as_py():
             return to_numpy(text.cast(pa.float64()), np.nan)
@@ -114,14 +114,14 @@ def _years_of_birth(pool: pa.Table, roles: Mapping[str, Role]) -> Floats:
 
 
 def _mixed(
-    recipe: _Recipe, roles: Mapping[str, Role], own: pa.Table, donor: pa.Table
+    recipe: _Recipe, roles: Mapping[str, Trait], own: pa.Table, donor: pa.Table
 ) -> Iterator[tuple[str, Any]]:
     halves = [next((n for n, r in roles.items() if r is role), None) for role in (_FIRST, _LAST)]
     swaps = {}
     if recipe.name == SWAPPED and None not in halves:
         swaps = dict(zip(halves, halves[::-1], strict=True))
     for name, role in roles.items():
-        if role is Role.FULL_NAME:
+        if role is Trait.FULL_NAME:
             first, last = (
                 _half_of_name((own if half in recipe.shared else donor)[name], half)
                 for half in (_FIRST, _LAST)
@@ -130,11 +130,11 @@ def _mixed(
             has_comma = pc.match_substring(as_text(own[name]), ",")
             yield name, pc.if_else(has_comma, joined(parts[::-1], ", "), joined(parts, " "))
         else:
-            follows = _FIRST if role is Role.SEX else role
+            follows = _FIRST if role is Trait.SEX else role
             yield name, (own if follows in recipe.shared else donor)[swaps.get(name) or name]
 
 
-def _half_of_name(names: Any, half: Role) -> pa.Array:
+def _half_of_name(names: Any, half: Trait) -> pa.Array:
     """The surname is what comes before a comma, or else the last word."""
     text = pc.replace_substring_regex(as_text(names), r"^([^,]*),\s*(.*)$", "\\2\t\\1")
     pattern = r"^(.*)\t(.*)$|^(.*?) *(\S*) *$"

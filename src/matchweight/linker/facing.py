@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from matchweight.cleaning.recipe import cleaned
 from matchweight.engines.base import Engine, Registered
-from matchweight.linker.cleaning import cleaned
 from matchweight.linker.job import Job, records_of, sources_of
 from matchweight.model.expressions import SIDES
 from matchweight.model.settings import SettingsCreator

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from matchweight.cleaning.recipe import cleaned
 from matchweight.clustering.components import Edges
 from matchweight.engines.base import Engine, Registered, Workspace
 from matchweight.engines.duckdb import DuckDBAPI
 from matchweight.engines.limits import check_memory
 from matchweight.errors import MatchweightError, check_names, find_column
 from matchweight.kernel.compiling import Longs, Rows
-from matchweight.linker.cleaning import cleaned
 from matchweight.model.binding import bind_rule, bind_settings
 from matchweight.model.comparisons import Comparison
 from matchweight.model.frequencies import Frequencies
@@ -27,7 +27,7 @@ from matchweight.tables.frames import to_arrow
 from matchweight.tables.records import Records, Source
 
 if TYPE_CHECKING:
-    from matchweight.clean import Audit
+    from matchweight.cleaning.rule import Audit
     from matchweight.linker.sessions import Session
     from matchweight.remote.engine import RemoteWorkspace
 

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean.arrays import is_among
-from matchweight.clean.missing import is_marker
+from matchweight.cleaning.arrays import is_among
+from matchweight.cleaning.missing import is_marker
 from matchweight.errors import MatchweightError, find_column
 from matchweight.kernel.compiling import Codes, Floats
 from matchweight.metrics.groups import Integers, encode

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean.text import fold
 from matchweight.errors import MatchweightError, find_column, warn
 from matchweight.kernel.compiling import Floats, Longs, Rows
+from matchweight.model.functions import fold
 from matchweight.neighbours.ngrams import NgramSearch
 from matchweight.neighbours.sentences import SentenceModel
 from matchweight.neighbours.vectors import VectorSearch, embedded

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
+from matchweight.cleaning.recipe import cleaned
 from matchweight.engines.duckdb import DuckDBAPI
 from matchweight.errors import check_names
 from matchweight.kernel.compiling import Longs
-from matchweight.linker.cleaning import cleaned
 from matchweight.linker.job import Job, columns_used, possible_pairs, use_saved
 from matchweight.model.frequencies import Frequencies, split_terms_name
 from matchweight.model.rules import Rule

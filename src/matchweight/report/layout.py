@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matchweight.clean import Recipe
+from matchweight.cleaning.recipe import Recipe
 from matchweight.linker.job import Job
 from matchweight.model.comparisons import Comparison
 from matchweight.model.expressions import columns_of

@@ -11,8 +11,9 @@ from matchweight.kernel.compiling import Longs
 from matchweight.plan.pairs import DEFAULT_SEED
 from matchweight.report.layout import Layout
 from matchweight.report.samples import top
-from matchweight.runs.decisions import Decision, Key
+from matchweight.runs.decisions import Decision
 from matchweight.runs.run import Run
+from matchweight.tables.naming import Key
 
 MOST_SAMPLED, MOST_DOUBTFUL = 2000, 10_000
 

@@ -16,9 +16,10 @@ from matchweight.atomic import check_target, replacing
 from matchweight.errors import MatchweightError, find_column
 from matchweight.report.layout import Layout
 from matchweight.review.queues import Pair, Queue, pair_of
-from matchweight.runs.decisions import Decision, Key, Verdict
+from matchweight.runs.decisions import Decision, Verdict
 from matchweight.runs.run import Run
 from matchweight.tables.files import read_table
+from matchweight.tables.naming import Key
 from matchweight.tables.reading import ReadOptions
 from matchweight.tables.text import as_text
 

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 
 from matchweight.auto.columns import SAMPLE_ROWS, earlier_results
 from matchweight.auto.mapping import guess_mapping
-from matchweight.clean.arrays import matches, null_where
-from matchweight.clean.missing import is_marker
+from matchweight.cleaning.arrays import matches, null_where
+from matchweight.cleaning.missing import is_marker
 from matchweight.errors import MatchweightError, find_column
 from matchweight.kernel.compiling import Bools, Longs
 from matchweight.model.settings import SettingsCreator

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean.arrays import matches, null_where, substitute, to_mask
-from matchweight.clean.kinds import ROUNDED_CODE
+from matchweight.cleaning.arrays import matches, null_where, substitute, to_mask
+from matchweight.cleaning.numbers import ROUNDED_CODE
 from matchweight.kernel.compiling import Bools
 from matchweight.runs.notation import date_rules, is_short_of_century
 from matchweight.runs.state import State

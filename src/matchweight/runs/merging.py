@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean import Recipe
+from matchweight.cleaning.recipe import Recipe
 from matchweight.engines.local.threads import in_parallel
 from matchweight.errors import MatchweightError, check_names, find_column
 from matchweight.kernel.compiling import Bools, Codes, Longs, Rows

@@ -12,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from matchweight.auto.recipes import DateFormats
-from matchweight.clean import Recipe
-from matchweight.clean.arrays import matches, null_where, to_mask
-from matchweight.clean.date_formats import TYPO_SHARE, examine_dates
-from matchweight.clean.dates import ISO, ParseDates, layout_of, read_dates, without_time
-from matchweight.clean.missing import is_marker
-from matchweight.clean.numbers import ParseNumbers, find_decimal_mark, parse_numbers
-from matchweight.clean.workspace import CLEAN
+from matchweight.cleaning.arrays import matches, null_where, to_mask
+from matchweight.cleaning.date_formats import TYPO_SHARE, examine_dates
+from matchweight.cleaning.dates import ISO, ParseDates, layout_of, read_dates, without_time
+from matchweight.cleaning.missing import is_marker
+from matchweight.cleaning.numbers import ParseNumbers, find_decimal_mark, parse_numbers
+from matchweight.cleaning.recipe import Recipe
+from matchweight.cleaning.rule import CLEAN
 from matchweight.errors import MatchweightError, find_column
 from matchweight.kernel.compiling import Bools
 from matchweight.runs.state import State

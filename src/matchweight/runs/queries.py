@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from matchweight.clean import Recipe
-from matchweight.clean.replay import OneRecord
+from matchweight.cleaning.recipe import OneRecord, Recipe
 from matchweight.engines.local.lookup import KeyIndex, hashed
 from matchweight.errors import MatchweightError, find_column
 from matchweight.linker.job import Job

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean.arrays import matches, rewrite_where, substitute
-from matchweight.clean.kinds import ROUNDED_CODE
+from matchweight.cleaning.arrays import matches, rewrite_where, substitute
+from matchweight.cleaning.numbers import ROUNDED_CODE
 from matchweight.errors import MatchweightError
 from matchweight.kernel.compiling import Longs, Words
 from matchweight.linker.job import Job

@@ -10,16 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean.arrays import to_mask
-from matchweight.clean.validation import passes_scheme
+from matchweight.cleaning.arrays import to_mask
+from matchweight.cleaning.validation import passes_scheme
 from matchweight.clustering.constraints import KEPT, Constraints, pair_keys
 from matchweight.kernel.compiling import Bools, Codes, Longs, Rows
 from matchweight.kernel.hashing import number_patterns
 from matchweight.linker.job import Job
 from matchweight.linker.resolution import unconstrained
-from matchweight.runs.decisions import Decision, Key, Standing
+from matchweight.runs.decisions import Decision, Standing
 from matchweight.runs.state import Conflicts, State, local, read_rule
 from matchweight.tables.arrays import as_text, to_numpy
+from matchweight.tables.naming import Key
 from matchweight.tables.records import Records, label_keys
 
 

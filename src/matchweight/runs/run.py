@@ -12,7 +12,7 @@ import numpy as np
 
 from matchweight.auto.choices import Choosing
 from matchweight.auto.recipes import DateFormats
-from matchweight.clean import Audit
+from matchweight.cleaning.rule import Audit
 from matchweight.engines.base import Engine, Registered
 from matchweight.engines.duckdb import DuckDBAPI
 from matchweight.errors import MatchweightError

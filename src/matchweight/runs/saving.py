@@ -8,10 +8,10 @@ from pathlib import Path
 
 from matchweight.linker.job import Job
 from matchweight.runs import exports, folder, generation, merging
-from matchweight.runs.decisions import Key
 from matchweight.runs.generation import Task
 from matchweight.runs.state import State, threads_of
 from matchweight.tables.formulas import warn_of_formulas
+from matchweight.tables.naming import Key
 from matchweight.tables.result import Result
 from matchweight.tables.writing import write_delimited
 

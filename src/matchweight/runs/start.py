@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from matchweight.auto.choices import Choices, Choosing
 from matchweight.auto.modelling import build
 from matchweight.auto.recipes import DateFormats
-from matchweight.clean import Kind
 from matchweight.engines.base import Engine, Registered
 from matchweight.errors import MatchweightError, find_column
+from matchweight.kinds.kind import Kind
 from matchweight.linker.job import sources_of
 from matchweight.linker.linker import SettingsLike, open_job, read_settings
 from matchweight.model.frequencies import Frequencies

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from matchweight.auto.choices import Choosing
+from matchweight.cleaning.recipe import cleaned
 from matchweight.clustering.components import Edges
 from matchweight.engines.base import Engine
 from matchweight.engines.local.lookup import is_keyed, short_keys
 from matchweight.engines.local.threads import in_parallel
 from matchweight.engines.local.workspace import KernelWorkspace
 from matchweight.kernel.compiling import Bools, Floats, Longs, Rows
-from matchweight.linker.cleaning import cleaned
 from matchweight.linker.job import Job
 from matchweight.linker.resolution import REVIEW_BETWEEN, Resolution
 from matchweight.model.binding import bind_value

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from matchweight.clean import Recipe
-from matchweight.clean.companies import SplitLegalForm
+from matchweight.cleaning.names import SplitLegalForm
+from matchweight.cleaning.recipe import Recipe
 from matchweight.errors import MatchweightError
 from matchweight.evaluation.pairs import compared
 from matchweight.kernel.compiling import Bools, Longs

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from matchweight.auto.choices import Choosing
-from matchweight.clean import Audit
+from matchweight.cleaning.rule import Audit
 from matchweight.linker.job import Job
 from matchweight.linker.resolution import Resolution
 from matchweight.model.comparisons import Comparison

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from matchweight.cleaning.recipe import cleaned
 from matchweight.engines.local.frequencies import to_frequencies
-from matchweight.linker.cleaning import cleaned
 from matchweight.model.frequencies import Frequencies, split_terms_name
 from matchweight.remote.job import RemoteJob
 from matchweight.remote.shard import ACTIVE, Reader, counted_values, hashed, rarity_column

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean.arrays import Counts, Mask, matches, to_mask
-from matchweight.clean.dates import LONG_SERIAL, pattern_of, read_dates, time_of, without_time
+from matchweight.cleaning.arrays import Counts, Mask, matches, to_mask
+from matchweight.cleaning.dates import LONG_SERIAL, pattern_of, read_dates, time_of, without_time
 
 _UNSEPARATED = ("%d%m%Y", "%m%d%Y", "%Y%m%d")
 # Each layout lists its rival readings, day first where that is one.

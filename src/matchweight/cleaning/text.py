@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean.arrays import (
+from matchweight.cleaning.arrays import (
     empty_to_null,
     map_distinct,
     matches,
@@ -18,8 +18,7 @@ from matchweight.clean.arrays import (
     substitute,
     to_mask,
 )
-from matchweight.clean.rule import Parts, ValueRule
-from matchweight.clean.workspace import CLEAN
+from matchweight.cleaning.rule import CLEAN, Parts, ValueRule
 from matchweight.tables.text import LIST_SEPARATOR
 
 _ENTITY = r"&#?\w+;"
@@ -56,7 +55,7 @@ def _unescape(value: str) -> str:
     return html.unescape(html.unescape(value))
 
 
-def fold(values: pa.Array) -> pa.Array:
+def fold_text(values: pa.Array) -> pa.Array:
     """Lower-case ASCII with single spaces, punctuation kept."""
 
     def fold_untidy(untidy: pa.Array) -> pa.Array:
@@ -80,20 +79,20 @@ def words(values: pa.Array, keep: str = "") -> pa.Array:
         (r"\.+(\D|$)", r" \1"),
         *SINGLE_SPACES,
     )
-    folded = fold(values)
+    folded = fold_text(values)
     punctuated = matches(folded, r"[^a-z0-9 ]")
     return empty_to_null(rewrite_where(folded, punctuated, lambda v: substitute(v, *edits)))
 
 
 def compact(values: pa.Array) -> pa.Array:
     """Folded letters and digits alone, less the ".0" that a float column leaves on a code."""
-    unspaced = pc.replace_substring(fold(values), " ", "")
+    unspaced = pc.replace_substring(fold_text(values), " ", "")
     return empty_to_null(substitute(unspaced, (r"^(\d+)\.0$", r"\1"), (r"[^a-z0-9]+", "")))
 
 
 @dataclass(frozen=True)
 class NormaliseText(ValueRule):
-    """Trim, lower-case, decode HTML entities, transliterate and fold accents.
+    """Trim, lower-case, decode HTML entities, transliterate and fold_text accents.
 
     Punctuation becomes a "space", or is left ("keep"), or goes along with spaces ("remove").
     """
@@ -103,7 +102,7 @@ class NormaliseText(ValueRule):
     def convert(self, values: pa.Array) -> Parts:
         if self.punctuation == "space":
             return {CLEAN: words(values)}
-        return {CLEAN: fold(values) if self.punctuation == "keep" else compact(values)}
+        return {CLEAN: fold_text(values) if self.punctuation == "keep" else compact(values)}
 
 
 @dataclass(frozen=True)
@@ -118,7 +117,7 @@ class SplitList(ValueRule):
 
     def convert(self, values: pa.Array) -> Parts:
         lists = pc.split_pattern(values, self.separator)
-        items = fold(lists.flatten())
+        items = fold_text(lists.flatten())
         owners = np.asarray(pc.list_parent_indices(lists))[to_mask(items.is_valid())]
         sizes = np.bincount(owners, minlength=len(values))
         offsets = pa.array(np.r_[0, sizes.cumsum()], pa.int32())

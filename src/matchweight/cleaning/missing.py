@@ -6,11 +6,15 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean.arrays import Mask, is_among, matches, null_where
-from matchweight.clean.audit import AuditLine
-from matchweight.clean.coded import Coded, first_copies
-from matchweight.clean.rule import Parts, Rule, ValueRule
-from matchweight.clean.workspace import CLEAN, Workspace
+from matchweight.cleaning.arrays import Coded, Mask, first_copies, is_among, matches, null_where
+from matchweight.cleaning.rule import (
+    CLEAN,
+    AuditLine,
+    CleaningRule,
+    CleaningState,
+    Parts,
+    ValueRule,
+)
 from matchweight.errors import find_column
 from matchweight.tables.text import as_text
 
@@ -59,7 +63,7 @@ class NullPlaceholders(ValueRule):
 
 
 @dataclass(frozen=True)
-class FillNulls(Rule):
+class FillNulls(CleaningRule):
     """Fill a column's nulls from the cleaned value of `source`."""
 
     column: str
@@ -68,15 +72,15 @@ class FillNulls(Rule):
     def outputs(self) -> list[tuple[str, str]]:
         return [(self.column, CLEAN)]
 
-    def run(self, workspace: Workspace) -> AuditLine:
-        before = workspace.read(self.column)
-        after = fill(before, workspace.read(self.source).rows())
-        workspace.write(self.column, CLEAN, after)
+    def run(self, state: CleaningState) -> AuditLine:
+        before = state.read(self.column)
+        after = filled_from(before, state.read(self.source).rows())
+        state.write(self.column, CLEAN, after)
         note = f"filled from {self.source}"
-        return AuditLine.comparing(self.name, self.column, before, after, workspace.kept, note)
+        return AuditLine.comparing(self.name, self.column, before, after, state.kept, note)
 
 
-def fill(column: Coded, source: pa.Array) -> Coded:
+def filled_from(column: Coded, source: pa.Array) -> Coded:
     own = column.rows()
     if own.type != source.type or pa.types.is_nested(own.type):
         own, source = as_text(own), as_text(source)
@@ -84,29 +88,29 @@ def fill(column: Coded, source: pa.Array) -> Coded:
 
 
 @dataclass(frozen=True)
-class DropNulls(Rule):
+class DropNulls(CleaningRule):
     """Set aside the rows in which a column is null."""
 
     column: str
 
-    def run(self, workspace: Workspace) -> AuditLine:
-        coded = workspace.read(self.column)
-        line = AuditLine.comparing(self.name, self.column, coded, coded, workspace.kept)
-        count = workspace.set_aside(coded.is_null())
+    def run(self, state: CleaningState) -> AuditLine:
+        coded = state.read(self.column)
+        line = AuditLine.comparing(self.name, self.column, coded, coded, state.kept)
+        count = state.set_aside(coded.is_null())
         return replace(line, nulls_after=0, set_aside=count, note=f"no value in {self.column}")
 
 
 @dataclass(frozen=True)
-class DropDuplicates(Rule):
+class DropDuplicates(CleaningRule):
     """Set aside each row that equals an earlier one in every original column but `ignore`."""
 
     ignore: tuple[str, ...] = ()
 
-    def run(self, workspace: Workspace) -> AuditLine:
-        names = workspace.table.column_names
+    def run(self, state: CleaningState) -> AuditLine:
+        names = state.table.column_names
         ignored = {find_column(name, names) for name in self.ignore}
-        columns = [workspace.original(name) for name in names if name not in ignored]
+        columns = [state.original(name) for name in names if name not in ignored]
         # A row that was set aside already cannot stand for its copies.
-        columns.append(Coded.of(pa.array(workspace.kept)))
-        count = workspace.set_aside(~first_copies(columns, workspace.table.num_rows))
+        columns.append(Coded.of(pa.array(state.kept)))
+        count = state.set_aside(~first_copies(columns, state.table.num_rows))
         return AuditLine(self.name, set_aside=count, note="exact copies of an earlier row")

@@ -1,4 +1,4 @@
-"""Personal names."""
+"""The names of people and of companies."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,10 +9,9 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean.arrays import Mask, extract, is_among, map_distinct, matches, substitute
-from matchweight.clean.rule import Parts, ValueRule
-from matchweight.clean.text import words
-from matchweight.clean.workspace import CLEAN
+from matchweight.cleaning.arrays import Mask, extract, is_among, map_distinct, matches, substitute
+from matchweight.cleaning.rule import CLEAN, Parts, ValueRule
+from matchweight.cleaning.text import words
 
 _TITLES = "mr|mrs|ms|miss|mx|dr|prof|professor|rev|sir|dame|mme|mlle|herr|frau|gdja|gđa|др|проф"
 _PARTICLES = "van|von|der|den|de|del|della|di|da|dos|du|la|le|el|al|bin|ibn|mac|mc|st|ten|ter"
@@ -60,6 +59,18 @@ _PLAIN_NICKNAMES = {
     "timothy": "tim timmy",
     "victoria": "vicky",
     "william": "bill billy will willie",
+}
+
+_SHORT_FORMS = "ltd plc llp llc lp inc corp ag kg sa sas sarl srl spa sl bv nv ab oy ad dd sro"
+# No name holds these as words, so they count anywhere, as in "Telekom d.o.o. Beograd".
+_DISTINCT_FORMS = "doo gmbh spzoo"
+_LONG_FORMS = {
+    "limited": "ltd",
+    "public limited company": "plc",
+    "incorporated": "inc",
+    "corporation": "corp",
+    "pty ltd": "pty ltd",
+    "drustvo sa ogranicenom odgovornoscu": "doo",
 }
 
 
@@ -188,3 +199,35 @@ def _signs_of_order(split: dict[str, pa.Array]) -> pa.Array:
     forename = substitute(split["forename"], (" .*", ""))
     is_forename = is_known_forename(forename) | matches(split["forename"], r"^\w( \w)*$")
     return is_forename.astype(int) + is_like_surname(split["surname"])
+
+
+def _spaced(forms: str) -> str:
+    """A pattern for "doo" that also takes the "d o o" left by "d.o.o."."""
+    return "|".join(" ?".join(form) for form in forms.split())
+
+
+_ANY_FORM = "|".join([*_LONG_FORMS, _spaced(_SHORT_FORMS), _spaced(_DISTINCT_FORMS)])
+_AT_THE_END = rf"^(?P<before>.+?) (?P<form>{_ANY_FORM})$"
+_ANYWHERE = rf"^(?:(?P<before>.+?) )?(?P<form>{_spaced(_DISTINCT_FORMS)}) (?P<after>.+)$"
+
+
+def has_legal_form(names: pa.Array) -> Mask:
+    return matches(names, f"{_AT_THE_END}|{_ANYWHERE}")
+
+
+@dataclass(frozen=True)
+class SplitLegalForm(ValueRule):
+    """The normalised name without its legal form, which goes to a `legal_form` part."""
+
+    def parts(self) -> tuple[str, ...]:
+        return (CLEAN, "legal_form")
+
+    def convert(self, values: pa.Array) -> Parts:
+        names = words(values)
+        last, inner = extract(names, _AT_THE_END), extract(names, _ANYWHERE)
+        around = pc.binary_join_element_wise(inner["before"], inner["after"], " ")
+        form = pc.coalesce(last["form"], inner["form"])
+        return {
+            CLEAN: pc.coalesce(last["before"], around, inner["after"], names),
+            "legal_form": map_distinct(form, lambda f: _LONG_FORMS.get(f, f.replace(" ", ""))),
+        }

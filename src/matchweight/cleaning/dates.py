@@ -11,10 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean.arrays import Counts, extract, matches, null_where, substitute, to_mask
-from matchweight.clean.rule import Parts, ValueRule
-from matchweight.clean.text import fold
-from matchweight.clean.workspace import CLEAN
+from matchweight.cleaning.arrays import Counts, extract, matches, null_where, substitute, to_mask
+from matchweight.cleaning.rule import CLEAN, Parts, ValueRule
+from matchweight.cleaning.text import fold_text
 from matchweight.errors import MatchweightError
 
 ISO = "%Y-%m-%d"
@@ -66,12 +65,12 @@ def pattern_of(date_format: str) -> str:
 
 
 def without_time(values: pa.Array) -> pa.Array:
-    return substitute(fold(values), (_TIME, ""))
+    return substitute(fold_text(values), (_TIME, ""))
 
 
 def time_of(values: pa.Array) -> pa.Array:
     """The time of day as written, in the form HH:MM:SS."""
-    found = extract(fold(values), _TIME)
+    found = extract(fold_text(values), _TIME)
     clock = substitute(found["time"], (r"^(\d+:\d+)$", r"\1:00"))
     twelve_hour = pc.binary_join_element_wise(clock, found["half"], " ")
     times = pc.coalesce(

@@ -10,15 +10,20 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean.addresses import POSTCODES
-from matchweight.clean.arrays import Counts, is_among, map_distinct, null_where, to_mask
-from matchweight.clean.audit import AuditLine, show
-from matchweight.clean.contacts import EMAIL
-from matchweight.clean.dates import ISO, is_iso_date, read_dates, without_time
-from matchweight.clean.numbers import parse_numbers
-from matchweight.clean.rule import Parts, Rule, ValueRule
-from matchweight.clean.text import fold, words
-from matchweight.clean.workspace import CLEAN, Workspace
+from matchweight.cleaning.arrays import Counts, is_among, map_distinct, null_where, to_mask
+from matchweight.cleaning.contacts import EMAIL, POSTCODES
+from matchweight.cleaning.dates import ISO, is_iso_date, read_dates, without_time
+from matchweight.cleaning.numbers import parse_numbers
+from matchweight.cleaning.rule import (
+    CLEAN,
+    AuditLine,
+    CleaningRule,
+    CleaningState,
+    Parts,
+    ValueRule,
+    show,
+)
+from matchweight.cleaning.text import fold_text, words
 from matchweight.errors import MatchweightError
 
 VALID = "valid"
@@ -65,8 +70,8 @@ class Validation(ValueRule):
         examples = ", ".join(map(show, pc.unique(values.filter(failed))[:3].to_pylist()))
         return f"{counts[failed].sum():,} invalid" + (examples and f", such as {examples}")
 
-    def run(self, workspace: Workspace) -> AuditLine:
-        line = super().run(workspace)
+    def run(self, state: CleaningState) -> AuditLine:
+        line = super().run(state)
         return line if CLEAN in self.parts() else replace(line, changed=0, examples=())
 
 
@@ -110,7 +115,9 @@ class ValidatePostcode(Validation):
             raise self.error(f"the country must be one of {', '.join(sorted(POSTCODES))}.")
 
     def passes(self, values: pa.Array) -> pa.Array:
-        return pc.match_substring_regex(fold(values), f"^(?:{POSTCODES[self.country.upper()]})$")
+        return pc.match_substring_regex(
+            fold_text(values), f"^(?:{POSTCODES[self.country.upper()]})$"
+        )
 
 
 @dataclass(frozen=True)
@@ -161,17 +168,17 @@ class ValidateRange(_Range, Validation):
 
 
 @dataclass(frozen=True)
-class _Assertion(Rule):
+class _Assertion(CleaningRule):
     column: str
 
     @abstractmethod
     def find_breach(self, values: pa.Array, counts: Counts) -> str | None: ...
 
-    def run(self, workspace: Workspace) -> AuditLine:
-        coded = workspace.read_text(self.column)
-        if breach := self.find_breach(coded.values, coded.counts(workspace.kept)):
+    def run(self, state: CleaningState) -> AuditLine:
+        coded = state.read_text(self.column)
+        if breach := self.find_breach(coded.values, coded.counts(state.kept)):
             raise self.error(f"{breach}. Correct the data or the assertion.")
-        return AuditLine.comparing(self.name, self.column, coded, coded, workspace.kept, "holds")
+        return AuditLine.comparing(self.name, self.column, coded, coded, state.kept, "holds")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.clean.arrays import (
+from matchweight.cleaning.arrays import (
     Counts,
     Mask,
     matches,
@@ -15,10 +15,12 @@ from matchweight.clean.arrays import (
     substitute,
     to_mask,
 )
-from matchweight.clean.rule import Parts, ValueRule
-from matchweight.clean.workspace import CLEAN
+from matchweight.cleaning.rule import CLEAN, Parts, ValueRule
 
 Decimal = Literal[".", ","]
+
+# What a spreadsheet makes of a long code that it takes for a number.
+ROUNDED_CODE = r"^\d[.,]\d+e\+1\d$"
 
 
 def _bare(values: pa.Array) -> pa.Array:
