@@ -165,7 +165,7 @@ class Kind(str, metaclass=_Listing):
         return word.lower() == "na" and others.share_matching("^[a-z]{2}$") > 0.7  # as for Namibia
 
     def unseen_markers(self, column: "ColumnProfile") -> tuple[str, ...]:
-        """BagOfWords for "no value" that a later export may bring, and that no true value could be."""
+        """Words for "no value" that a later export may bring, and that no true value could be."""
         return ("NULL", "null")
 
     def parse(self, column: "Distinct") -> "Parsed":
