@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from matchweight.loading import without_collection
+from matchweight.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from matchweight.blocking_rule_library import block_on as block_on
@@ -30,8 +31,6 @@ if TYPE_CHECKING:
     from matchweight.tables.reading import ReadOptions as ReadOptions
     from matchweight.tables.result import Result as Result
     from matchweight.tables.writing import write_table as write_table
-
-__version__ = "0.1.0"
 
 # Public names and their homes. Each loads on first use, so that importing the package is instant.
 _HOMES = {

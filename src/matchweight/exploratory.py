@@ -9,15 +9,15 @@ from sqlglot import exp
 
 from matchweight.engines.local.batch import Batch
 from matchweight.engines.local.database import Database
-from matchweight.engines.local.threads import available_threads
 from matchweight.errors import MatchweightError, find_column
-from matchweight.linker.job import sources_of
+from matchweight.linkage.job import sources_of
 from matchweight.model.binding import bind_value
 from matchweight.model.column_expression import ColumnExpression
 from matchweight.plan.features import Feature, fit_types
 from matchweight.tables import text
 from matchweight.tables.arrays import from_numpy, plain, tidy, whole
 from matchweight.tables.stacking import stack
+from matchweight.threads import available_threads
 
 if TYPE_CHECKING:
     from matchweight.charts.style import Chart

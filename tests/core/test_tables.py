@@ -17,7 +17,7 @@ from linking import LOWERINGS, by_pair, groups, ignore_notices, link, only, popu
 import matchweight.comparison_level_library as cll
 import matchweight.comparison_library as cl
 from matchweight import DuckDBAPI, MatchweightError, MatchweightWarning, block_on
-from matchweight.linker import predictions
+from matchweight.linkage import predictions
 from matchweight.tables.spool import Spool
 
 pytestmark = ignore_notices

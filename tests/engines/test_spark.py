@@ -111,7 +111,7 @@ def test_one_huge_block_and_the_terms_of_text_are_shared_between_tasks(spark, tm
     ours = Linker(records, settings).inference.predict(0.5).as_pyarrow_table()
     assert len(ours) > 50
     assert_same_pairs(ours, pq.read_table(tmp_path / "pairs.parquet"))
-    (grid,) = linker.inference._job.workspace._grids.values()
+    (grid,) = linker._backend.job.workspace._grids.values()
     assert grid.ways.tolist() == [8]
     assert list(tmp_path.glob("checkpoints/*/rdd-*"))
     engine.close()

@@ -11,7 +11,7 @@ from matchweight.blocking_rule_library import block_on
 from matchweight.kernel.compiling import Bools, Codes, Rows
 from matchweight.kernel.hashing import combine
 from matchweight.kinds.kind import Field
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.model.column_expression import ColumnExpression
 from matchweight.model.expressions import fill
 from matchweight.model.rules import Rule

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from matchweight.auto.blocking import RuleReport
 from matchweight.auto.recipes import DateFormats
 from matchweight.kinds.kind import Kind
-from matchweight.linker.joint_training import JointFit, RelatedClass
+from matchweight.linkage.joint_training import JointFit, RelatedClass
 
 
 @dataclass(frozen=True)

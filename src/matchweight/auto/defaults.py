@@ -4,7 +4,7 @@ import numpy as np
 
 from matchweight.kinds.kind import Field
 from matchweight.kinds.text import LONE_LADDER
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.model.comparisons import Comparison
 from matchweight.model.weights import Scoring, to_weight
 from matchweight.plan.pairs import Blocked

@@ -12,9 +12,9 @@ from matchweight.clustering.components import Edges
 from matchweight.clustering.entities import LEAST_WEIGHT
 from matchweight.errors import MatchweightError
 from matchweight.kinds.kind import Field, Kind
-from matchweight.linker.job import Job
-from matchweight.linker.joint_training import JointFit, Labels, train_jointly
-from matchweight.linker.resolution import least_useful_weight
+from matchweight.linkage.job import Job
+from matchweight.linkage.joint_training import JointFit, Labels, train_jointly
+from matchweight.linkage.resolution import least_useful_weight
 from matchweight.model.comparisons import Comparison
 from matchweight.model.rules import Rule
 from matchweight.model.weights import Scoring

@@ -13,8 +13,8 @@ from matchweight.engines.base import Engine
 from matchweight.errors import MatchweightError, check_names, find_column
 from matchweight.kinds.profiling import profile
 from matchweight.kinds.proposal import fields_of
-from matchweight.linker.job import Job, records_of
-from matchweight.linker.joint_training import Labels
+from matchweight.linkage.job import Job, records_of
+from matchweight.linkage.joint_training import Labels
 from matchweight.model.settings import SettingsCreator
 from matchweight.tables.records import Source
 from matchweight.training.mixture import ITERATIONS

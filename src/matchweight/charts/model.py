@@ -1,7 +1,7 @@
 """What a model has learnt, and how it got there."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -25,13 +25,11 @@ from matchweight.charts.style import (
     slider,
     tips,
 )
+from matchweight.explain.waterfall import findings, m_and_u, odds
 from matchweight.kernel.compiling import Floats
 from matchweight.model.comparisons import Comparison
 from matchweight.model.weights import Scoring, probabilities
-from matchweight.report.evidence import findings, m_and_u, odds
-
-if TYPE_CHECKING:
-    from matchweight.linker.sessions import Session
+from matchweight.training.em import TrainingSession
 
 ROW = 16
 _WEIGHT = "Match weight (each +1 doubles the odds)"
@@ -58,7 +56,7 @@ def m_u_chart(comparisons: Sequence[Comparison]) -> Chart:
     return finished("m and u", about, _by_comparison(_m_and_u(), _levels(comparisons)))
 
 
-def estimates_chart(sessions: Sequence["Session"], parameters: str) -> Chart:
+def estimates_chart(sessions: Sequence[TrainingSession], parameters: str) -> Chart:
     """`parameters` is "m", "u" or "mu"."""
     rows = [
         row | {"session": numbered(at, session.name), "probability": row[name], "of": name}
@@ -87,7 +85,7 @@ def estimates_chart(sessions: Sequence["Session"], parameters: str) -> Chart:
     return finished("Estimates from each training session", about, _by_comparison(points, rows))
 
 
-def history_chart(sessions: Sequence["Session"]) -> Chart:
+def history_chart(sessions: Sequence[TrainingSession]) -> Chart:
     """For each session, the share of matches and each comparison's outermost weights."""
     parts = []
     for session in sessions:
@@ -119,12 +117,12 @@ def history_chart(sessions: Sequence["Session"]) -> Chart:
     return finished("Training history", "Lines that have levelled off have converged.", *parts)
 
 
-def share_history_chart(session: "Session") -> Chart:
+def share_history_chart(session: TrainingSession) -> Chart:
     drawn = _share(session).properties(width=WIDTH, height=HEIGHT)
     return finished("Matches among the pairs, by iteration", _about(session), drawn)
 
 
-def levels_history_chart(session: "Session", as_weights: bool) -> Chart:
+def levels_history_chart(session: TrainingSession, as_weights: bool) -> Chart:
     rows = [
         row | {"iteration": at, "active": True}
         for at in range(len(session.history))
@@ -180,14 +178,14 @@ def _levels(
             }
 
 
-def _at_iteration(session: "Session", at: int, order: Sequence[str] = ()) -> Rows:
+def _at_iteration(session: TrainingSession, at: int, order: Sequence[str] = ()) -> Rows:
     _, m, u = session.history[at]
     return _levels(
         session.comparisons, [(m[c.name], u[c.name]) for c in session.comparisons], order
     )
 
 
-def _order(sessions: Sequence["Session"]) -> list[str]:
+def _order(sessions: Sequence[TrainingSession]) -> list[str]:
     return list(dict.fromkeys(each.name for session in sessions for each in session.comparisons))
 
 
@@ -233,7 +231,7 @@ def _m_and_u() -> Any:
     return base.mark_rule(color=PLAIN).encode(x=x, x2="u:Q") + points
 
 
-def _share(session: "Session") -> Any:
+def _share(session: TrainingSession) -> Any:
     rows = [{"iteration": at, "share": each[0]} for at, each in enumerate(session.history)]
     return (
         plot(rows)
@@ -246,12 +244,12 @@ def _share(session: "Session") -> Any:
     )
 
 
-def _iterations(session: "Session") -> alt.X:
+def _iterations(session: TrainingSession) -> alt.X:
     axis = alt.Axis(format="d", tickCount=max(min(session.iterations, 8), 1), grid=False)
     return alt.X("iteration:Q", title="Iteration", axis=axis, scale=alt.Scale(nice=False))
 
 
-def _about(session: "Session") -> str:
+def _about(session: TrainingSession) -> str:
     return f"On {session.name}: {session.outcome} after {session.iterations} iterations"
 
 

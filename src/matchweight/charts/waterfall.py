@@ -19,8 +19,8 @@ from matchweight.charts.style import (
     slider,
     tips,
 )
-from matchweight.report.evidence import Waterfall, odds, percent
-from matchweight.report.layout import Value
+from matchweight.explain.layout import Value
+from matchweight.explain.waterfall import Waterfall, odds, percent
 
 ROW, BARS_WIDTH, CHARACTER, WIDEST_TEXT = 24, 300, 6.6, 220
 _COLOURS = {"start": PLAIN, "for": FOR, "against": AGAINST, "total": INK, "context": NEUTRAL}

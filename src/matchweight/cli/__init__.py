@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from matchweight import __version__
 from matchweight.cli.clean import clean
 from matchweight.cli.evaluate import evaluate
 from matchweight.cli.explain import explain, report
@@ -18,6 +17,7 @@ from matchweight.cli.profile import profile
 from matchweight.cli.review import labels, review
 from matchweight.cli.updating import add, decide, remove, resolve, search, update
 from matchweight.errors import MatchweightError, MatchweightWarning
+from matchweight.version import __version__
 
 
 class _OnceEach(TyperCommand):

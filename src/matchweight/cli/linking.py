@@ -199,7 +199,7 @@ def _run(
 
 def _table_names(files: list[str], readings: list[Reading]) -> list[str]:
     """Each table is called after its file or, where one workbook gives several, after its sheet."""
-    from matchweight.runs.start import table_names
+    from matchweight.tables.naming import table_names
 
     places = [(Path(f.path).resolve(), f.sheet) for reading in readings for f in reading.files]
     for (path, sheet), count in Counter(places).items():

@@ -58,7 +58,7 @@ def add(
     memory_limit: MemoryLimit = None,
 ) -> None:
     """Add a file's rows to a run. Entities keep their ids, and a known id updates its record."""
-    from matchweight.runs.start import table_names
+    from matchweight.tables.naming import table_names
 
     engine = matchweight.DuckDBAPI(threads=threads, memory_limit=memory_limit)
     run = matchweight.Run.open(folder, engine)

@@ -9,22 +9,36 @@ from matchweight.kernel.compiling import Codes, Floats, Rows
 from matchweight.model.frequencies import Frequencies
 from matchweight.model.rules import Rule
 from matchweight.model.weights import Scoring
-from matchweight.plan.pairs import PairSource, Scored
+from matchweight.plan.pairs import Blocked, PairSource, Sampled, Scored
 from matchweight.plan.patterns import Patterns
 from matchweight.tables.records import Records
 from matchweight.tables.result import Result
 
 
-class Workspace(Protocol):
-    """One set of records on an engine. `step` says what the work is for, in a progress bar."""
+class Counting(Protocol):
+    """What every engine answers of a set of records. Only counts leave it, never a row.
 
-    def check(self, scoring: Scoring, rules: Sequence[Rule]) -> None:
-        """Refuse, before any long work, whatever cannot run on these records."""
+    `step` says what the work is for, in a progress bar.
+    """
 
     def count_pairs(self, rules: Sequence[Rule]) -> list[int]:
         """How many pairs each rule adds to those before it."""
 
     def largest_blocks(self, rule: Rule, count: int) -> pa.Table: ...
+
+    def count_patterns(self, scoring: Scoring, pairs: Blocked | Sampled, step: str) -> Patterns: ...
+
+    def frequencies(self, name: str) -> Frequencies: ...
+
+    def use_frequencies(self, frequencies: Mapping[str, Frequencies]) -> None:
+        """Take these in place of the records' own."""
+
+
+class Workspace(Counting, Protocol):
+    """Records on this machine, whose rows and pairs can be listed."""
+
+    def check(self, scoring: Scoring, rules: Sequence[Rule]) -> None:
+        """Refuse, before any long work, whatever cannot run on these records."""
 
     def count_patterns(self, scoring: Scoring, pairs: PairSource, step: str) -> Patterns: ...
 
@@ -42,13 +56,8 @@ class Workspace(Protocol):
         Returns the first copy of each row left out, and those rows.
         """
 
-    def frequencies(self, name: str) -> Frequencies: ...
-
     def rarity(self, column: str) -> Floats:
         """For each record, -log2 of its value's frequency, or NaN."""
-
-    def use_frequencies(self, frequencies: Mapping[str, Frequencies]) -> None:
-        """Take these in place of the records' own."""
 
 
 class Engine(Protocol):

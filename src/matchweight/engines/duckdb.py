@@ -8,11 +8,11 @@ from matchweight.engines.base import Registered, Workspace
 from matchweight.engines.limits import at_least_one, to_bytes
 from matchweight.engines.local.database import Database
 from matchweight.engines.local.sql_workspace import SqlWorkspace
-from matchweight.engines.local.threads import available_threads
 from matchweight.engines.local.workspace import KernelWorkspace
 from matchweight.errors import check_names, find_column
 from matchweight.tables.frames import to_arrow
 from matchweight.tables.records import Records
+from matchweight.threads import available_threads
 
 _LOWERINGS = {"kernel": KernelWorkspace, "sql": SqlWorkspace}
 MAX_PAIRS = 2e11

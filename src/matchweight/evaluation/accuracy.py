@@ -14,9 +14,9 @@ from matchweight.evaluation.pairs import (
     predicted,
     side_by_side,
 )
-from matchweight.evaluation.wording import describe, joined, picked
+from matchweight.explain.wording import describe, joined, picked
 from matchweight.kernel.compiling import Floats, Longs
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.metrics.groups import Integers, look_up, pair_numbers
 from matchweight.metrics.report import flags, ratios
 from matchweight.metrics.truth import MATCH, NON_MATCH, Truth

@@ -13,7 +13,7 @@ from matchweight.evaluation.pairs import blocked, compared, side_by_side
 from matchweight.evaluation.roles import find_roles
 from matchweight.kernel.hashing import draw
 from matchweight.kinds.kind import Trait
-from matchweight.linker.job import Job, records_of
+from matchweight.linkage.job import Job, records_of
 from matchweight.metrics.report import Report, aligned, flags
 from matchweight.plan.pairs import DEFAULT_SEED
 from matchweight.tables.arrays import plain, to_numpy

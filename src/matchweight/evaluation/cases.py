@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from matchweight.cleaning.date_formats import examine_dates
-from matchweight.evaluation.wording import joined
+from matchweight.explain.wording import joined
 from matchweight.kernel.compiling import Floats
 from matchweight.kinds.kind import Trait
 from matchweight.metrics.groups import Integers, encode

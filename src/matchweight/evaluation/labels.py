@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from matchweight.errors import MatchweightError, find_column, warn
 from matchweight.evaluation.pairs import key_columns
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.metrics.gold import LABELS, LabeledPairs
 from matchweight.metrics.inputs import PLAIN_ENDS
 from matchweight.metrics.judging import number_with_gold

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from matchweight.errors import MatchweightError
 from matchweight.kernel.compiling import Bools, Codes, Floats, Longs, Rows
-from matchweight.linker.job import Job
-from matchweight.linker.predictions import Predictions
+from matchweight.linkage.job import Job
+from matchweight.linkage.predictions import Predictions
 from matchweight.metrics.groups import Integers, look_up, pair_numbers
 from matchweight.metrics.inputs import PROBABILITIES, KeyColumns, read_clusters, read_pairs
 from matchweight.metrics.judging import distinct_pairs

@@ -5,9 +5,9 @@ import pyarrow as pa
 
 from matchweight.errors import find_column
 from matchweight.evaluation.pairs import Decided, compared, record_keys
-from matchweight.evaluation.wording import describe
+from matchweight.explain.wording import describe
 from matchweight.kernel.compiling import Codes
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.metrics.clustering import Overlaps
 from matchweight.metrics.graphs import Graph, GraphMetrics
 from matchweight.metrics.groups import encode, group_sizes

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from matchweight.errors import MatchweightError, warn
 from matchweight.evaluation.labels import judged_pairs, truth_of
 from matchweight.evaluation.pairs import Decided, as_given, compared, side_by_side
-from matchweight.evaluation.wording import describe, joined, picked
+from matchweight.explain.wording import describe, joined, picked
 from matchweight.kernel.compiling import Bools, Floats, Longs
 from matchweight.kernel.hashing import draw, number_patterns
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.metrics.groups import Integers, crossed, ranks_within
 from matchweight.metrics.intervals import Interval, Strata, stratified_accuracy
 from matchweight.metrics.report import Report, ratio

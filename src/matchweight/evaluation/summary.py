@@ -9,7 +9,7 @@ from matchweight.evaluation.adversarial import AdversarialReport
 from matchweight.evaluation.pairs import Decided, gathered, predicted
 from matchweight.evaluation.scenarios import Estimate, own_estimate
 from matchweight.kernel.compiling import Codes, Floats, Longs
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.metrics.clustering import ClusteringMetrics, measure_clusters
 from matchweight.metrics.groups import pair_numbers
 from matchweight.metrics.linkage import LinkageMetrics

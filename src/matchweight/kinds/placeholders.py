@@ -6,7 +6,7 @@ import pyarrow as pa
 from matchweight.cleaning.arrays import Counts, Mask, is_among, matches
 from matchweight.cleaning.missing import FILLERS
 
-# BagOfWords for "no value" that may also be a name, a code or an answer.
+# Words for "no value" that may also be a name, a code or an answer.
 _WORDS = r"(?i)^\s*(?:null|na|n\.a\.?|nan|none|nil|missing|undefined|tb[acd]|unk|x{3,}|test)\s*$"
 _ZEROS = r"^[-0 /.()+:]*0$"
 _RUNS = (

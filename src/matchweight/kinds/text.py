@@ -1,4 +1,4 @@
-"""BagOfWords of no special meaning: free text, categories, companies and lists."""
+"""Words of no special meaning: free text, categories, companies and lists."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -3,7 +3,7 @@
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
-from matchweight.linker.job import Job
+from matchweight.linkage.backend import Backend
 from matchweight.model.rules import RuleLike
 from matchweight.tables.result import Result
 
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 
 class BlockingAnalysis:
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
 
     def count_comparisons_from_blocking_rules(
         self, blocking_rules: Any = None, *, record_sample_proportion: float = 1
@@ -22,7 +22,7 @@ class BlockingAnalysis:
 
         Splink's `record_sample_proportion` changes nothing, since no sample is needed.
         """
-        job = self._job
+        job = self._backend.job
         rules = job.settings.rules if blocking_rules is None else job.rules(blocking_rules)
         counts = job.workspace.count_pairs(rules)
         return [
@@ -40,16 +40,18 @@ class BlockingAnalysis:
         self, blocking_rules: Any = None, *, record_sample_proportion: float = 1
     ) -> "Chart":
         from matchweight.charts.data import blocking_chart
-        from matchweight.report.layout import origins_of
-        from matchweight.report.rules import in_words
+        from matchweight.explain.layout import origins_of
+        from matchweight.explain.wording import in_words
 
-        job = self._job
+        job = self._backend.job
         rules = job.settings.rules if blocking_rules is None else job.rules(blocking_rules)
-        words = [in_words(rule, origins_of(job)) for rule in rules]
+        words = [in_words(rule, origins_of(self._backend.pilot)) for rule in rules]
         return blocking_chart(self.count_comparisons_from_blocking_rules(rules), words)
 
     def n_largest_blocks(self, blocking_rule: RuleLike, *, n_largest: int = 5) -> Result:
         """The keys that make most pairs: their records on each side, and `block_count` pairs."""
         return Result.of(
-            self._job.workspace.largest_blocks(self._job.rules(blocking_rule)[0], n_largest)
+            self._backend.job.workspace.largest_blocks(
+                self._backend.job.rules(blocking_rule)[0], n_largest
+            )
         )

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from matchweight.errors import MatchweightError, find_column
-from matchweight.linker.job import Job
+from matchweight.linkage.backend import Backend
 from matchweight.model.frequencies import Frequencies
 from matchweight.model.storage import save_model
 from matchweight.model.weights import threshold_weight
@@ -23,8 +23,8 @@ from matchweight.tables.result import Result
 
 
 class Misc:
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
 
     def save_model_to_json(
         self, out_path: str | os.PathLike[str] | None = None, overwrite: bool = False
@@ -33,7 +33,7 @@ class Misc:
 
         Term frequencies are personal data, and go beside it in `NAME.frequencies.parquet`.
         """
-        job = self._job
+        job = self._backend.job
         if out_path is not None:
             frequencies = {c: job.workspace.frequencies(c) for c in job.settings.counted}
             save_model(Path(out_path), job.settings, frequencies, overwrite)
@@ -45,19 +45,19 @@ class Misc:
         threshold_match_weight: float | None = None,
     ) -> str:
         """The query that `predict` runs under `DuckDBAPI(lowering="sql")`."""
-        job = self._job
+        job = self._backend.pilot
         threshold = threshold_weight(threshold_match_probability, threshold_match_weight)
         query = Query(DUCKDB, job.records.types, job.settings.link_type == "link_only")
         return query.scored(job.scoring, Blocked(job.settings.rules), threshold)
 
 
 class TableManagement:
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
 
     def compute_tf_table(self, column_name: str) -> Result:
         """Each value of the column and its frequency, in `tf_<column>`."""
-        job = self._job
+        job = self._backend.whole("compute_tf_table")
         name = find_column(column_name, job.records.table.column_names)
         shares, values = np.exp2(-job.workspace.rarity(name)), job.records.column(name)
         rows = to_numpy(pc.index_in(values.unique(), values))
@@ -70,7 +70,7 @@ class TableManagement:
 
         A value that it does not list gets no adjustment.
         """
-        name = find_column(col_name, self._job.records.table.column_names)
+        name = find_column(col_name, self._backend.pilot.records.table.column_names)
         table, where = to_arrow(input_data), "the lookup table"
         names = [
             find_column(n, table.column_names, where) for n in (name, self._share_column(name))
@@ -85,9 +85,9 @@ class TableManagement:
             raise MatchweightError(f"{names[1]!r} must hold shares above 0 and at most 1.")
         if len(values.unique()) < len(values):
             raise MatchweightError(f"{names[0]!r} repeats in {where}. List each value once.")
-        self._job.workspace.use_frequencies(
+        self._backend.job.workspace.use_frequencies(
             {name: Frequencies(values, from_numpy(shares), math.nan)}
         )
 
     def _share_column(self, name: str) -> str:
-        return self._job.settings.term_frequency_adjustment_column_prefix + name
+        return self._backend.job.settings.term_frequency_adjustment_column_prefix + name

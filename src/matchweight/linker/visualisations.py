@@ -13,9 +13,8 @@ import pyarrow.compute as pc
 
 from matchweight.atomic import check_target
 from matchweight.errors import MatchweightError, find_column, warn
-from matchweight.linker.job import Job
-from matchweight.linker.predictions import Predictions
-from matchweight.linker.sessions import Session
+from matchweight.linkage.backend import Backend
+from matchweight.linkage.predictions import Predictions
 from matchweight.model.weights import Adjustment, to_weight
 from matchweight.report.contents import histogram
 from matchweight.report.explainer import Explainer
@@ -24,6 +23,7 @@ from matchweight.report.given import resolved, waterfalls_of
 from matchweight.report.page import write_report
 from matchweight.tables.arrays import to_numpy
 from matchweight.tables.frames import to_arrow
+from matchweight.training.em import TrainingSession
 
 if TYPE_CHECKING:
     from matchweight.charts.style import Chart
@@ -34,8 +34,8 @@ Target = str | os.PathLike[str]
 class Visualisations:
     """Charts are Altair's, show in a notebook, and `save` as .html, .png or .svg, all offline."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
 
     def explain(
         self,
@@ -47,7 +47,7 @@ class Visualisations:
         hide_values: bool = False,
     ) -> Explanation:
         """Why two records are linked or not. Pairs and clusters that are not given are made."""
-        explainer = Explainer(*resolved(self._job, df_predict, df_clustered))
+        explainer = Explainer(*resolved(self._backend.whole("explain"), df_predict, df_clustered))
         return explainer.explain(left, right, hide_values=hide_values)
 
     def write_report(
@@ -62,7 +62,7 @@ class Visualisations:
     ) -> None:
         """The report that a run folder has. Without `records`, it holds no value and no id."""
         check_target(Path(out_path), overwrite=overwrite)
-        found = resolved(self._job, df_predict, df_clustered)
+        found = resolved(self._backend.whole("write_report"), df_predict, df_clustered)
         write_report(out_path, *found, records=records, overwrite=overwrite, section=section)
 
     def comparison_viewer_dashboard(
@@ -85,7 +85,7 @@ class Visualisations:
         """Some rows of `predict` or `score_pairs`, whatever columns the settings retain."""
         from matchweight.charts.waterfall import waterfall_chart
 
-        falls, names = waterfalls_of(self._job, records)
+        falls, names = waterfalls_of(self._backend.whole("waterfall_chart"), records)
         if remove_sensitive_data:
             names = [("", "")] * len(falls)
             falls = [
@@ -98,16 +98,16 @@ class Visualisations:
         """Every level's weight. Given one scored pair, its levels stand out."""
         from matchweight.charts.model import match_weights_chart
 
-        falls = [] if record is None else waterfalls_of(self._job, record)[0]
+        falls = [] if record is None else waterfalls_of(self._backend.informed_pilot(), record)[0]
         if len(falls) > 1:
             raise MatchweightError(f"Give one pair to highlight, not {len(falls)}.")
         active = [bar.level for bar in falls[0].bars] if falls else None
-        return match_weights_chart(self._job.scoring, active)
+        return match_weights_chart(self._backend.job.scoring, active)
 
     def m_u_parameters_chart(self) -> "Chart":
         from matchweight.charts.model import m_u_chart
 
-        return m_u_chart(self._job.settings.comparisons)
+        return m_u_chart(self._backend.job.settings.comparisons)
 
     def parameter_estimate_comparisons_chart(
         self, include_m: bool = True, include_u: bool = False
@@ -126,6 +126,7 @@ class Visualisations:
     ) -> "Chart":
         from matchweight.charts.data import histogram_chart
 
+        job = self._backend.whole("match_weights_histogram")
         if isinstance(df_predict, Predictions) and df_predict.scoring:
             weights = np.concatenate([np.zeros(0), *(part.weight for part in df_predict.parts())])
         else:
@@ -133,7 +134,7 @@ class Visualisations:
             column = table[find_column("match_weight", table.column_names, "the pairs")]
             weights = to_numpy(column.cast(pa.float64()), math.nan)
             weights = weights[np.isfinite(weights)]
-        threshold = to_weight(self._job.settings.threshold_match_probability)
+        threshold = to_weight(job.settings.threshold_match_probability)
         bins = histogram(weights, weights >= threshold, max(target_bins, 1))
         return histogram_chart(bins, threshold, width, height)
 
@@ -147,7 +148,9 @@ class Visualisations:
         """What agreeing on a comparison's commonest values weighs, and on its rarest repeated."""
         from matchweight.charts.model import frequencies_chart
 
-        adjusted = {w.comparison.name: w for w in self._job.scoring.weights if w.adjustments}
+        adjusted = {
+            w.comparison.name: w for w in self._backend.job.scoring.weights if w.adjustments
+        }
         if not adjusted:
             raise MatchweightError("No comparison is adjusted by term frequencies.")
         weights = adjusted[find_column(output_column_name, adjusted, "the adjusted comparisons")]
@@ -165,7 +168,7 @@ class Visualisations:
     def _shares(
         self, column: str, most: int, least: int, named: Sequence[str]
     ) -> list[tuple[str, float]]:
-        known = self._job.workspace.frequencies(column)
+        known = self._backend.job.workspace.frequencies(column)
         table = pa.table({"value": known.values, "share": known.shares})
         table = table.sort_by([("share", "descending"), ("value", "ascending")])
         asked = table.filter(pc.is_in(table[0], pa.array(map(str, named), known.values.type)))
@@ -177,10 +180,10 @@ class Visualisations:
             shares |= dict.fromkeys([*absent, "(any value seen once)"], known.unseen)
         return sorted(shares.items(), key=lambda item: -item[1])
 
-    def _sessions(self) -> list[Session]:
-        if not self._job.sessions:
+    def _sessions(self) -> list[TrainingSession]:
+        if not self._backend.job.sessions:
             raise MatchweightError("This linker has run no EM, so it has no history to draw.")
-        return self._job.sessions
+        return self._backend.job.sessions
 
 
 def _gain(adjustment: Adjustment, share: float) -> float:

@@ -1,18 +1,22 @@
 """A model on disk: JSON, and beside it a Parquet file of term frequencies."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from matchweight.atomic import replacing
-from matchweight.errors import MatchweightError
+from matchweight.errors import MatchweightError, warn
 from matchweight.model.frequencies import Frequencies
 from matchweight.model.settings import SettingsCreator
 
 FREQUENCIES_VERSION = 1
+
+SettingsLike = SettingsCreator | dict[str, Any] | str | os.PathLike[str]
 
 
 def frequencies_path(model_path: Path) -> Path:
@@ -70,3 +74,23 @@ def _read_frequencies(path: Path) -> dict[str, Frequencies]:
         frequencies[entry["name"]] = Frequencies(values, shares, float(entry["unseen"]))
         table = table[entry["rows"] :]
     return frequencies
+
+
+def read_settings(settings: SettingsLike) -> tuple[SettingsCreator, dict[str, Frequencies]]:
+    """The model, and the frequencies that were saved beside it."""
+    if isinstance(settings, dict):
+        return SettingsCreator.from_dict(settings), {}
+    if isinstance(settings, SettingsCreator):
+        return settings, {}
+    if not isinstance(settings, str | os.PathLike):
+        raise MatchweightError(
+            f"settings must be a SettingsCreator, a dict or a path, not {type(settings).__name__}."
+        )
+    model, frequencies = load_model(path := Path(settings))
+    saved = {name.casefold() for name in frequencies}
+    if missing := [name for name in model.counted if name.casefold() not in saved]:
+        warn(
+            f"No frequencies for {missing} were found in {frequencies_path(path).name}, so "
+            "they are counted from these records. Weights may differ on other records."
+        )
+    return model, frequencies

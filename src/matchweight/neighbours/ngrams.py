@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from matchweight.engines.local.columns import Column
 from matchweight.engines.local.terms import NeighbourIndex, Terms
-from matchweight.engines.local.threads import available_threads, in_parallel
 from matchweight.kernel.compiling import Floats, Rows
 from matchweight.kernel.terms import LONGEST, shared_mass
+from matchweight.threads import available_threads, in_parallel
 
 # The search skips a text's commonest terms, so it finds a few more for the full score to rank.
 SPARE = 5

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from matchweight.engines.local.threads import available_threads
 from matchweight.errors import MatchweightError
 from matchweight.extras import import_for_embeddings
 from matchweight.neighbours.vectors import Matrix
 from matchweight.progress import track
+from matchweight.threads import available_threads
 
 TOKENIZER, NETWORKS = "tokenizer.json", ("onnx/model.onnx", "model.onnx")
 MOST_TOKENS, TEXTS_AT_ONCE = 256, 32

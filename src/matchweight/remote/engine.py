@@ -1,43 +1,101 @@
-"""What every remote engine can do: run SQL into temporary tables, and clear them away."""
+"""What every remote engine can do: run SQL into temporary tables, and bring or clear their rows."""
 
 import uuid
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Protocol, Self
 
 import pyarrow as pa
 
+from matchweight.engines.base import Counting
 from matchweight.engines.limits import at_least_one
 from matchweight.errors import MatchweightError, find_column, warn
-from matchweight.model.frequencies import Frequencies
 from matchweight.model.rules import Rule
 from matchweight.model.settings import SettingsCreator
 from matchweight.model.weights import Scoring
-from matchweight.plan.pairs import Blocked, Sampled
-from matchweight.plan.patterns import Patterns
-from matchweight.remote.table import RemoteTable
-
-if TYPE_CHECKING:
-    from matchweight.remote.job import RemoteJob
+from matchweight.tables.result import Result
 
 MAX_PAIRS = 1e13
 
 
-class RemoteWorkspace(Protocol):
-    """As `engines.base.Workspace`, but whatever has a row for each record or pair stays remote."""
+@dataclass(frozen=True)
+class SqlColumn:
+    """Our tables call their columns c0, c1 and so on, so that any name works on any engine."""
 
-    def count_pairs(self, rules: Sequence[Rule]) -> list[int]: ...
+    name: str
+    kind: pa.DataType
+    sql: str
 
-    def largest_blocks(self, rule: Rule, count: int) -> pa.Table: ...
 
-    def count_patterns(self, scoring: Scoring, pairs: Blocked | Sampled, step: str) -> Patterns: ...
+def numbered(columns: Iterable[pa.SqlColumn | SqlColumn]) -> list[SqlColumn]:
+    return [
+        SqlColumn(each.name, each.kind if isinstance(each, SqlColumn) else each.type, f"c{at}")
+        for at, each in enumerate(columns)
+    ]
 
-    def frequencies(self, name: str) -> Frequencies: ...
 
-    def use_frequencies(self, frequencies: Mapping[str, Frequencies]) -> None: ...
+def select_list(values: Iterable[str]) -> str:
+    """A select list whose columns are `numbered`."""
+    return ", ".join(f"{value} as c{at}" for at, value in enumerate(values))
+
+
+class RemoteTable(Result):
+    """Its rows are in no order. The methods that it shares with `Result` bring them here."""
+
+    def __init__(
+        self,
+        engine: "RemoteEngine",
+        relation: str,
+        fields: Sequence[SqlColumn],
+        name: str | None = None,
+        metadata: dict[bytes, Any] | None = None,
+    ) -> None:
+        self.engine, self.relation, self.fields, self.name = engine, relation, fields, name
+        self.schema = pa.schema([(each.name, each.kind) for each in fields], metadata)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def field(self, name: str, where: str = "the table") -> SqlColumn:
+        return self.fields[self.columns.index(find_column(name, self.columns, where))]
+
+    @property
+    def select(self) -> str:
+        return f"select {select_list(each.sql for each in self.fields)} from {self.relation}"
+
+    def fetch(self, clause: str = "") -> pa.Table:
+        return self.engine.collect(f"{self.select} {clause}", self.schema)
+
+    def as_pyarrow_table(self, limit: int | None = None) -> pa.Table:
+        return self.fetch("" if limit is None else f"limit {int(limit)}")
+
+    def as_spark_dataframe(self) -> Any:
+        if not hasattr(self.engine, "frame"):
+            raise MatchweightError(f"This table is on {self.engine.title}, not on Spark.")
+        return self.engine.frame(self)
+
+    def to_table(self, name: str) -> None:
+        """Copy it to a new table of your own, which outlasts the engine. No table is replaced."""
+        self.engine.save(self, name)
+
+    def drop(self) -> None:
+        """Free a result now. It does nothing to a table of your own."""
+        self.engine.drop(self.relation)
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        return self.engine.stream(self.select, self.schema)
+
+    @cached_property
+    def _count(self) -> int:
+        return self.engine.count(self.relation)
+
+
+class RemoteWorkspace(Counting, Protocol):
+    """Whatever has a row for each record or pair stays on the engine."""
 
     def predict(
         self, settings: SettingsCreator, scoring: Scoring | None, threshold: float
@@ -141,9 +199,6 @@ class RemoteEngine(ABC):
         """Refuse by name, without touching the records, whatever this engine cannot run."""
 
     @abstractmethod
-    def open(self, job: "RemoteJob") -> RemoteWorkspace: ...
-
-    @abstractmethod
     def stream(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]: ...
 
     @abstractmethod
@@ -169,20 +224,6 @@ class RemoteEngine(ABC):
 
     def _qualified(self, name: str) -> str:
         return name
-
-
-def remote_engine(tables: Any, engine: object) -> RemoteEngine | None:
-    """The engine that was given, or else the one that the tables are on, if it is remote."""
-    if engine is not None:
-        return engine if isinstance(engine, RemoteEngine) else None
-    for table in tables if isinstance(tables, list | tuple) else [tables]:
-        if isinstance(table, RemoteTable):
-            return table.engine
-        if type(table).__module__.startswith("pyspark.sql"):
-            from matchweight.remote.spark.engine import SparkAPI
-
-            return SparkAPI(table.sparkSession)
-    return None
 
 
 def _drop_all(drop: Callable[[str], object], names: list[str]) -> None:

@@ -1,7 +1,7 @@
 """A model bound to records that stay on a remote engine."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,40 +10,17 @@ from matchweight.cleaning.recipe import cleaned
 from matchweight.engines.duckdb import DuckDBAPI
 from matchweight.errors import check_names
 from matchweight.kernel.compiling import Longs
-from matchweight.linker.job import Job, columns_used, possible_pairs, use_saved
+from matchweight.linkage.job import Job, columns_used, possible_pairs, use_saved
 from matchweight.model.frequencies import Frequencies, split_terms_name
 from matchweight.model.rules import Rule
 from matchweight.model.settings import SettingsCreator
 from matchweight.model.weights import Scoring
-from matchweight.remote.engine import RemoteEngine
+from matchweight.remote.engine import RemoteEngine, RemoteWorkspace
 from matchweight.remote.records import RemoteRecords
 from matchweight.remote.shard import Reader
-
-if TYPE_CHECKING:
-    from matchweight.linker.sessions import Session
+from matchweight.training.em import TrainingSession
 
 PILOT_ROWS = 2000
-# What must be chosen or fitted on one machine is given about this many records.
-SAMPLE_ROWS = 500_000
-ELSEWHERE = "Save the model, and use it on one machine with some of the records."
-
-
-class Part:
-    """One of a `Linker`'s groups of methods. Those that only `local` has are refused by name."""
-
-    local: ClassVar[type]
-
-    def __init__(self, job: "RemoteJob") -> None:
-        self._job = job
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not hasattr(self.local, name):
-            raise AttributeError(f"{self.local.__name__!r} object has no attribute {name!r}")
-
-        def refuse(*_: Any, **__: Any) -> None:
-            raise self._job.engine.refusal(name, ELSEWHERE)
-
-        return refuse
 
 
 class RemoteJob:
@@ -55,6 +32,7 @@ class RemoteJob:
         settings: SettingsCreator,
         frequencies: Mapping[str, Frequencies],
         engine: RemoteEngine,
+        open_workspace: Callable[["RemoteJob"], RemoteWorkspace],
     ) -> None:
         self.engine = engine
         self.predictions: set[str] = set()  # tables of pairs that are known to be of these records
@@ -70,8 +48,8 @@ class RemoteJob:
                 check_names(self.settings.duplicate_free_datasets, known, "table")
             self.pilot = self.local(self.remote.sample(PILOT_ROWS), self.settings)
             self.settings, self.records = self.pilot.settings, self.pilot.records
-            self.sessions: list[Session] = self.pilot.sessions
-            self.workspace = engine.open(self)
+            self.sessions: list[TrainingSession] = self.pilot.sessions
+            self.workspace = open_workspace(self)
             engine.keep(self.remote.table.relation)
         use_saved(self.workspace, self.settings, frequencies)
 
@@ -111,12 +89,6 @@ class RemoteJob:
         """A job on this machine, on some of the records."""
         records = self.reader(settings).records(table, by_source=bool(settings.source_recipes))
         return Job.on(*cleaned(records, settings), settings, DuckDBAPI())
-
-    def informed_pilot(self) -> Job:
-        """The pilot with the whole table's frequencies, which come to this machine."""
-        names = self.settings.counted
-        self.pilot.workspace.use_frequencies({n: self.workspace.frequencies(n) for n in names})
-        return self.pilot
 
     def _check(self, rules: Sequence[Rule]) -> None:
         settings = self.settings

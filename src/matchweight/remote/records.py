@@ -8,8 +8,7 @@ import pyarrow as pa
 from matchweight.errors import MatchweightError
 from matchweight.model.settings import SettingsCreator
 from matchweight.plan.pairs import DEFAULT_SEED, DRAWS
-from matchweight.remote.engine import RemoteEngine
-from matchweight.remote.table import Field, RemoteTable, listed, numbered
+from matchweight.remote.engine import RemoteEngine, RemoteTable, SqlColumn, numbered, select_list
 from matchweight.tables.stacking import free_name
 
 TEXT = pa.large_string()
@@ -81,7 +80,7 @@ class RemoteRecords:
     def load(self) -> None:
         """Copy the records, so that every step sees the same ones, and check their keys."""
         sql = "\nunion all\n".join(
-            f"select {listed(values[at] for _, values in self._columns.values())} from {relation}"
+            f"select {select_list(values[at] for _, values in self._columns.values())} from {relation}"
             for at, relation in enumerate(self._relations)
         )
         name = self.engine.create(self._with_ids(sql) if self.generated_ids else sql)
@@ -129,12 +128,12 @@ class RemoteRecords:
         content = self.engine.draw(f"concat_ws(chr(1), {', '.join(['chr(1)', *texts])})", 0)
         number = self._text("row_number() over (partition by content order by content)")
         values = [f"concat({self._text('content')}, '-', {number})", *(f.sql for f in fields)]
-        return f"select {listed(values)} from (select *, {content} as content from ({sql}))"
+        return f"select {select_list(values)} from (select *, {content} as content from ({sql}))"
 
     def _text(self, value: str) -> str:
         return f"cast({value} as {self.engine.text_type})"
 
-    def _stacked(self, name: str, fields: list[Field | None]) -> tuple[pa.DataType, list[str]]:
+    def _stacked(self, name: str, fields: list[SqlColumn | None]) -> tuple[pa.DataType, list[str]]:
         """A column's one type, and SQL for it in each table."""
         kinds = {source: each.kind for source, each in zip(self.names, fields, strict=True) if each}
         if lacking := [source for source in self.names if source not in kinds]:
@@ -159,7 +158,9 @@ class RemoteRecords:
             self.require([name])
         return TEXT, [*map(self._text, values)]
 
-    def _name_sources(self, name: str, found: dict[str, list[Field | None]], several: bool) -> None:
+    def _name_sources(
+        self, name: str, found: dict[str, list[SqlColumn | None]], several: bool
+    ) -> None:
         """Tables may name their sources in a column."""
         if None not in found.get(name, [None]):
             self._columns[name] = TEXT, [*map(self._text, self._columns[name][1])]
@@ -180,15 +181,15 @@ def freed(names: Iterable[str], *ours: str) -> list[str]:
     return list(table.column_names)
 
 
-def _mapped(table: RemoteTable, settings: SettingsCreator) -> list[Field]:
+def _mapped(table: RemoteTable, settings: SettingsCreator) -> list[SqlColumn]:
     wanted = {old: new for old, new in settings.column_mapping.items() if new not in table.columns}
     return [replace(each, name=wanted.get(each.name, each.name)) for each in table.fields]
 
 
-def _aligned(tables: list[list[Field]]) -> dict[str, list[Field | None]]:
+def _aligned(tables: list[list[SqlColumn]]) -> dict[str, list[SqlColumn | None]]:
     """Each column in each table. Between tables, names that differ only in case are one."""
     spellings: dict[str, str] = {}
-    found: dict[str, list[Field | None]] = {}
+    found: dict[str, list[SqlColumn | None]] = {}
     for at, fields in enumerate(tables):
         folded = [each.name.casefold() for each in fields]
         for each, key in zip(fields, folded, strict=True):

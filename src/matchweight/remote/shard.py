@@ -1,9 +1,8 @@
 """Some of a remote table's records, as a job for the engine of one machine."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
-from typing import TypeVar, cast
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -11,23 +10,19 @@ import pyarrow.compute as pc
 
 from matchweight.engines.duckdb import DuckDBAPI
 from matchweight.engines.local.candidates import Stretch
-from matchweight.engines.local.chunk import Chunk
 from matchweight.engines.local.columns import Column
 from matchweight.engines.local.conditions import Test
-from matchweight.engines.local.threads import in_chunks
 from matchweight.engines.local.workspace import KernelWorkspace
-from matchweight.kernel.compiling import Bools, Floats, Longs, Words
-from matchweight.linker.job import Job, columns_used
+from matchweight.kernel.compiling import Floats, Longs, Words
+from matchweight.linkage.job import Job, columns_used
 from matchweight.model.expressions import column
 from matchweight.model.frequencies import Frequencies, split_terms_name
 from matchweight.model.settings import SettingsCreator
 from matchweight.plan.features import Feature
 from matchweight.plan.joins import Join
-from matchweight.plan.pairs import DEFAULT_SEED, Listed, PairSource
+from matchweight.plan.pairs import DEFAULT_SEED, Listed
 from matchweight.tables.arrays import as_text, to_numpy
 from matchweight.tables.records import Records, Source, hash_rows
-
-Value = TypeVar("Value")
 
 ACTIVE = "\x01active"
 # Multiplying by it scatters consecutive numbers over all 64 bits.
@@ -88,19 +83,8 @@ class Shard(KernelWorkspace):
     def picks(self, join: Join) -> Test:
         return self._candidates._bound(join).picks
 
-    def among(self, stretch: Stretch) -> PairSource:
-        """Pairs listed elsewhere, as a source for `score` and `count_patterns`."""
-        return cast(PairSource, stretch)
-
     def count(self, stretch: Stretch) -> int:
-        return sum(self._over(self.among(stretch), lambda _, __, wanted: int(wanted.sum()), ""))
-
-    def _over(
-        self, pairs: PairSource, work: Callable[[int, Chunk, Bools], Value], step: str
-    ) -> Iterator[Value]:
-        if isinstance(stretch := cast(object, pairs), Stretch):
-            return in_chunks(partial(stretch.run, work), stretch.total, 1, lambda _: None)
-        return super()._over(pairs, work, step)
+        return sum(self._over(stretch, lambda _, __, wanted: int(wanted.sum()), ""))
 
 
 @dataclass(frozen=True)

@@ -2,27 +2,23 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from matchweight.errors import MatchweightError
-from matchweight.linker.job import columns_used
+from matchweight.linkage.job import columns_used
 from matchweight.model.rules import Rule
 from matchweight.model.settings import SettingsCreator
 from matchweight.model.weights import Scoring
 from matchweight.plan.features import fit_types
 from matchweight.plan.pairs import DRAWS, Blocked
 from matchweight.remote import trino_types as types
-from matchweight.remote.engine import RemoteEngine, RemoteWorkspace
-from matchweight.remote.table import Field, RemoteTable
+from matchweight.remote.engine import RemoteEngine, RemoteTable, SqlColumn
 from matchweight.sql.lowering import Query, double
 from matchweight.sql.trino import TRINO, spelt_differently
-
-if TYPE_CHECKING:
-    from matchweight.remote.job import RemoteJob
 
 # SQL takes far longer over a pair than the kernel does.
 MAX_PAIRS = 1e11
@@ -69,11 +65,6 @@ class TrinoAPI(RemoteEngine):
         sql = Query(TRINO, types, False).scored(scoring, Blocked(tuple(rules)), 0)
         _check_length(self.title, self.longest_query, sql)
 
-    def open(self, job: "RemoteJob") -> RemoteWorkspace:
-        from matchweight.remote.trino_workspace import TrinoWorkspace
-
-        return TrinoWorkspace(self, job)
-
     def stream(self, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         names = [f"c{at}" for at in range(len(schema))]
         texts = ", ".join(map(types.sent, names, schema.types))
@@ -113,7 +104,7 @@ class TrinoAPI(RemoteEngine):
             )
         if not (columns := self._columns(table)):
             raise MatchweightError(f"{self.title} has no table {table!r}.")
-        fields = [Field(name, *types.stored(_quoted(name), kind)) for _, name, kind in columns]
+        fields = [SqlColumn(name, *types.stored(_quoted(name), kind)) for _, name, kind in columns]
         return RemoteTable(self, _quoted(*_parts(table)), fields)
 
     def _columns(self, table: str) -> list[tuple[int, str, str]]:

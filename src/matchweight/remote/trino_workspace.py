@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from matchweight.engines.limits import check_pairs
 from matchweight.engines.local.frequencies import to_frequencies
-from matchweight.linker.pair_columns import Shown, pair_columns
+from matchweight.linkage.predictions import Shown, pair_columns
 from matchweight.model.binding import bind_value
 from matchweight.model.expressions import SIDES, Expr
 from matchweight.model.frequencies import Frequencies
@@ -20,8 +20,8 @@ from matchweight.model.weights import Scoring
 from matchweight.plan.joins import Join, joins_of
 from matchweight.plan.pairs import DEFAULT_SEED, Blocked, Sampled
 from matchweight.plan.patterns import STEPS_PER_BIT, Patterns
+from matchweight.remote.engine import RemoteTable, SqlColumn, numbered, select_list
 from matchweight.remote.job import RemoteJob
-from matchweight.remote.table import Field, RemoteTable, listed, numbered
 from matchweight.remote.trino import TrinoAPI
 from matchweight.remote.trino_types import TEXT, from_text, tidied
 from matchweight.sql.lowering import Query, adjustment_of, by_level, commoner, double
@@ -94,8 +94,8 @@ class TrinoWorkspace:
         weighing, remote = scoring or Scoring.of([]), self._job.remote
         scored = self._query(weighing).scored(weighing, pairs, threshold)
         shown = pair_columns(settings, remote.key_columns, scoring)
-        fields = [Field(name, *self._shown(each, weighing)) for name, each in shown.items()]
-        sql = f"select {listed(each.sql for each in fields)} from ({scored}) p"
+        fields = [SqlColumn(name, *self._shown(each, weighing)) for name, each in shown.items()]
+        sql = f"select {select_list(each.sql for each in fields)} from ({scored}) p"
         for side in SIDES:
             key = remote.key(self._table, alias=f"{side}.")
             sql += f" join {self._table.relation} {side} on {key} = row_{side}"
@@ -139,7 +139,7 @@ class TrinoWorkspace:
     def _tidied(self) -> str:
         remote, table = self._job.remote, self._table
         source = table.field(remote.source_column).sql if remote.source_column else "0"
-        values = listed(tidied(each.sql, each.kind) for each in table.fields)
+        values = select_list(tidied(each.sql, each.kind) for each in table.fields)
         own = f"{remote.key(table)} as row_id, {source} as source_number"
         return self._engine.keep(
             self._engine.create(f"select {own}, {values} from {table.relation}")

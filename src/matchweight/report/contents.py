@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from matchweight.errors import MatchweightError
+from matchweight.evaluation.evaluator import Evaluator
+from matchweight.explain.wording import in_words
 from matchweight.kernel.compiling import Bools, Floats
-from matchweight.linker.evaluation import Evaluator
-from matchweight.linker.job import Job
-from matchweight.linker.resolution import Resolution
+from matchweight.linkage.job import Job
+from matchweight.linkage.resolution import Resolution
 from matchweight.plan.pairs import Scored
 from matchweight.report.exhibits import Exhibits, Group, Plain, cut, model_of
 from matchweight.report.explainer import Explainer
-from matchweight.report.rules import in_words
 from matchweight.report.samples import Clusters, Situations
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from matchweight.linker.job import Job
-from matchweight.report.evidence import Waterfall, findings, m_and_u, odds, percent
+from matchweight.explain.layout import Layout, Value
+from matchweight.explain.waterfall import Waterfall, findings, m_and_u, odds, percent
+from matchweight.linkage.job import Job
 from matchweight.report.explainer import Explainer
 from matchweight.report.explanation import Explanation
-from matchweight.report.layout import Layout, Value
 
 Plain = dict[str, Any]
 # The precision of weights in a page: a thousand rounded bars still sum to within 0.001.

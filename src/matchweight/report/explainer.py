@@ -9,17 +9,17 @@ import pyarrow as pa
 
 from matchweight.errors import MatchweightError
 from matchweight.evaluation.pairs import compared
-from matchweight.linker.job import Job
-from matchweight.linker.resolution import Resolution
+from matchweight.explain.layout import Layout
+from matchweight.explain.waterfall import Waterfall, percent, waterfalls
+from matchweight.linkage.job import Job
+from matchweight.linkage.resolution import Resolution
 from matchweight.metrics.groups import Integers
 from matchweight.model.settings import SettingsCreator
 from matchweight.model.weights import to_weight
 from matchweight.plan.joins import joins_of
 from matchweight.plan.pairs import Scored
-from matchweight.report.evidence import Waterfall, percent, waterfalls
 from matchweight.report.explanation import Explanation, Reason
 from matchweight.report.graph import Graph
-from matchweight.report.layout import Layout
 from matchweight.tables.records import Records, Source
 
 # A comparison is worth naming from this weight, and this many are named on either side.

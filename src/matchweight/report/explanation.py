@@ -4,8 +4,8 @@ import textwrap
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from matchweight.report.evidence import Bar, Waterfall, odds, percent
-from matchweight.report.layout import Value
+from matchweight.explain.layout import Value
+from matchweight.explain.waterfall import Bar, Waterfall, odds, percent
 
 if TYPE_CHECKING:
     from matchweight.charts.style import Chart

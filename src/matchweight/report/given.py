@@ -9,17 +9,16 @@ import pyarrow as pa
 from matchweight.clustering.components import CLUSTERED_AT_KEY, Edges
 from matchweight.errors import MatchweightError, find_column
 from matchweight.evaluation.pairs import Decided, clusters_by_row, compared, gathered
-from matchweight.linker.inference import scored_pairs
-from matchweight.linker.job import Job
-from matchweight.linker.pair_columns import Shown, pair_columns
-from matchweight.linker.predictions import Predictions
-from matchweight.linker.resolution import Resolution, least_useful_weight, resolve
+from matchweight.explain.layout import Layout, Value
+from matchweight.explain.waterfall import Bar, Waterfall, findings, waterfalls
+from matchweight.linkage.job import Job
+from matchweight.linkage.predictions import Predictions, Shown, pair_columns
+from matchweight.linkage.resolution import Resolution, least_useful_weight, resolve
+from matchweight.linkage.scoring import scored_pairs
 from matchweight.metrics.groups import pair_numbers
 from matchweight.model.weights import to_probability
 from matchweight.plan.pairs import Scored
 from matchweight.report.contents import UNKNOWN_RULE
-from matchweight.report.evidence import Bar, Waterfall, findings, waterfalls
-from matchweight.report.layout import Layout, Value
 from matchweight.tables.arrays import to_numpy
 from matchweight.tables.frames import to_arrow
 from matchweight.tables.text import as_text

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from matchweight.kernel.compiling import Longs
-from matchweight.linker.resolution import Resolution
+from matchweight.linkage.resolution import Resolution
 from matchweight.metrics.groups import Integers, look_up, pair_numbers
 
 

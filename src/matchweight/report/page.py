@@ -9,13 +9,13 @@ from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING
 
-from matchweight import __version__
 from matchweight.atomic import check_target, replacing
 from matchweight.errors import MatchweightError
-from matchweight.linker.job import Job
-from matchweight.linker.resolution import REVIEW_BETWEEN, Resolution
+from matchweight.linkage.job import Job
+from matchweight.linkage.resolution import REVIEW_BETWEEN, Resolution
 from matchweight.plan.pairs import Scored
 from matchweight.report.contents import Contents
+from matchweight.version import __version__
 
 if TYPE_CHECKING:
     from matchweight.auto.choices import Choosing

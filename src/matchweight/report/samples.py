@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 from matchweight.evaluation.pairs import Decided
 from matchweight.evaluation.records import graph_of
 from matchweight.evaluation.scenarios import LEAST_DOUBT, Scenarios
+from matchweight.explain.waterfall import percent
 from matchweight.kernel.compiling import Floats, Longs
-from matchweight.linker.resolution import Resolution
+from matchweight.linkage.resolution import Resolution
 from matchweight.metrics.groups import Integers
 from matchweight.plan.pairs import Scored
-from matchweight.report.evidence import percent
 from matchweight.report.exhibits import Group, Plain
 from matchweight.report.graph import Graph
 from matchweight.tables.arrays import from_numpy

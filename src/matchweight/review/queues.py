@@ -7,9 +7,9 @@ from itertools import takewhile
 import numpy as np
 
 from matchweight.evaluation.scenarios import Estimate, Scenarios
+from matchweight.explain.layout import Layout
 from matchweight.kernel.compiling import Longs
 from matchweight.plan.pairs import DEFAULT_SEED
-from matchweight.report.layout import Layout
 from matchweight.report.samples import top
 from matchweight.runs.decisions import Decision
 from matchweight.runs.run import Run

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.report.layout import Layout
+from matchweight.explain.layout import Layout
 from matchweight.tables.arrays import from_numpy, string_buffers, to_numpy
 from matchweight.tables.text import as_text
 

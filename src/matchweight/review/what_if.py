@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from matchweight.errors import MatchweightError, check_names
 from matchweight.evaluation.pairs import compared
-from matchweight.linker.inference import Inference
-from matchweight.linker.job import Job
-from matchweight.report.evidence import Waterfall, waterfalls
-from matchweight.report.layout import Layout, Value
+from matchweight.explain.layout import Layout, Value
+from matchweight.explain.waterfall import Waterfall, waterfalls
+from matchweight.linkage.job import Job
+from matchweight.linkage.outside import every_pair_job
 from matchweight.tables.arrays import is_list
 from matchweight.tables.text import LIST_SEPARATOR
 
@@ -29,7 +29,7 @@ def what_if(
         job.settings, source_recipes=recipes, column_mapping={}, duplicate_free_datasets=[]
     )
     left, right = (_edited(layout, row, each) for row, each in zip(rows, edits, strict=True))
-    pair = Inference(replace(job, settings=settings)).between(left, right)
+    pair = every_pair_job(replace(job, settings=settings), left, right)
     (fall,) = waterfalls(pair, compared(pair, np.array([0]), np.array([1])))
     return fall, layout.values([0, 1], pair.records)
 

@@ -14,7 +14,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from matchweight.atomic import check_target, replacing
 from matchweight.errors import MatchweightError, find_column
-from matchweight.report.layout import Layout
+from matchweight.explain.layout import Layout
 from matchweight.review.queues import Pair, Queue, pair_of
 from matchweight.runs.decisions import Decision, Verdict
 from matchweight.runs.run import Run

@@ -11,7 +11,7 @@ import pyarrow as pa
 from matchweight.auto.recipes import DateFormats
 from matchweight.errors import MatchweightError, check_names, warn
 from matchweight.kernel.compiling import Longs, load_kernel
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.runs import arrivals, changes, recognising, strangers
 from matchweight.runs.arrivals import Arrivals
 from matchweight.runs.changes import Change, Step

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from matchweight.auto.choices import Choosing
 from matchweight.auto.modelling import build
 from matchweight.kernel.compiling import Longs
-from matchweight.linker.job import Job, records_of
-from matchweight.linker.joint_training import Labels, train_jointly
+from matchweight.linkage.job import Job, records_of
+from matchweight.linkage.joint_training import Labels, train_jointly
 from matchweight.model.frequencies import Frequencies, split_terms_name
 from matchweight.model.settings import SettingsCreator
 from matchweight.plan.pairs import Scored

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from matchweight.cleaning.recipe import Recipe
-from matchweight.linker.job import Job, columns_used
+from matchweight.linkage.job import Job, columns_used
 from matchweight.model.settings import SettingsCreator
 from matchweight.tables.arrays import as_text, tidy, to_numpy, whole
 

@@ -6,9 +6,9 @@ import pyarrow.compute as pc
 
 from matchweight.errors import MatchweightError
 from matchweight.kernel.compiling import Bools, Rows
-from matchweight.linker.job import Job
-from matchweight.linker.predictions import THRESHOLD_KEY
-from matchweight.linker.resolution import Resolution, least_useful_weight
+from matchweight.linkage.job import Job
+from matchweight.linkage.predictions import THRESHOLD_KEY
+from matchweight.linkage.resolution import Resolution, least_useful_weight
 from matchweight.model.weights import to_probability
 from matchweight.plan.pairs import Scored
 from matchweight.runs.state import Conflicts

@@ -13,7 +13,6 @@ import pyarrow.parquet as pq
 
 from matchweight.auto.choices import Choosing
 from matchweight.engines.base import Engine
-from matchweight.engines.local.threads import in_parallel
 from matchweight.errors import MatchweightError, find_column
 from matchweight.model.storage import load_model, save_model
 from matchweight.plan.pairs import Scored
@@ -24,6 +23,7 @@ from matchweight.runs.removals import MARKS, Removed
 from matchweight.runs.state import Conflicts, Members, Options, State, threads_of
 from matchweight.runs.stored import Stored
 from matchweight.tables.arrays import from_numpy, to_numpy
+from matchweight.threads import in_parallel
 
 _TABLES = ("records", "members", "keys", "pairs", "conflicts", "ledger", "removed")
 _PLAIN = {

@@ -8,16 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from matchweight.cleaning.recipe import Recipe
-from matchweight.engines.local.threads import in_parallel
 from matchweight.errors import MatchweightError, check_names, find_column
 from matchweight.kernel.compiling import Bools, Codes, Longs, Rows
 from matchweight.kernel.hashing import combine
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.model.settings import SettingsCreator
 from matchweight.tables import text
 from matchweight.tables.arrays import from_numpy, tidy, to_numpy, whole
 from matchweight.tables.records import Records, hash_rows
 from matchweight.tables.result import Result
+from matchweight.threads import in_parallel
 
 KINDS = ("commonest", "latest", "longest", "source")
 EVERY_COLUMN = "*"

@@ -9,7 +9,7 @@ import pyarrow as pa
 from matchweight.cleaning.recipe import OneRecord, Recipe
 from matchweight.engines.local.lookup import KeyIndex, hashed
 from matchweight.errors import MatchweightError, find_column
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.runs.arrivals import as_kept
 from matchweight.runs.drift import made_from, model_columns, read_columns
 from matchweight.tables.arrays import plain, tidy, whole

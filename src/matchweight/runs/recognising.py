@@ -11,7 +11,7 @@ from matchweight.cleaning.arrays import matches, rewrite_where, substitute
 from matchweight.cleaning.numbers import ROUNDED_CODE
 from matchweight.errors import MatchweightError
 from matchweight.kernel.compiling import Longs, Words
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.runs.arrivals import as_kept, differ
 from matchweight.runs.drift import read_columns
 from matchweight.runs.merging import cleaned_name

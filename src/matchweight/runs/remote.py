@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,16 +13,13 @@ from matchweight.auto.fitting import LEAST_BUDGET, PAIRS_PER_ROW
 from matchweight.auto.modelling import build
 from matchweight.engines.duckdb import DuckDBAPI
 from matchweight.errors import MatchweightError
-from matchweight.linker.job import Job
+from matchweight.linkage.resolution import least_useful_weight
 from matchweight.linker.linker import Linker
-from matchweight.linker.resolution import least_useful_weight
 from matchweight.model.settings import SettingsCreator
 from matchweight.plan.pairs import DEFAULT_SEED, DRAWS
-from matchweight.remote.clustering import RemoteClustering
-from matchweight.remote.engine import RemoteEngine
-from matchweight.remote.job import SAMPLE_ROWS, RemoteJob
-from matchweight.remote.linker import RemoteInference, RemoteLinker
-from matchweight.remote.table import Field, RemoteTable, listed
+from matchweight.remote.backend import SAMPLE_ROWS
+from matchweight.remote.engine import RemoteEngine, RemoteTable, SqlColumn, select_list
+from matchweight.remote.spark.backend import SparkBackend
 from matchweight.tables.records import Source
 
 
@@ -30,47 +27,50 @@ from matchweight.tables.records import Source
 class RemoteRun:
     """Entities and the pairs behind them, which stay on Spark, and the model that weighed those."""
 
-    job: RemoteJob
+    backend: SparkBackend
     choosing: Choosing
     clusters: RemoteTable
     pairs: RemoteTable
 
     @classmethod
-    def of(cls, job: RemoteJob, choosing: Choosing) -> "RemoteRun":
+    def of(cls, backend: SparkBackend, choosing: Choosing) -> "RemoteRun":
+        job = backend.job
         settings, remote = job.settings, job.remote
-        least = least_useful_weight(cast(Job, job))
-        scored = RemoteInference(job).pairs(
-            replace(settings, retain_matching_columns=False), job.scoring, least
+        least = least_useful_weight(job)
+        scored = backend.predict(
+            job.scoring, least, replace(settings, retain_matching_columns=False)
         )
         with job.engine.scratch():
             threshold = settings.threshold_match_probability
-            clusters, decided = RemoteClustering(job).resolve(scored, threshold, settings.clusterer)
+            clusters, decided = backend.resolve(scored, threshold, settings.clusterer)
             job.engine.keep(decided)
         fields = [
             *scored.fields[:2],
-            Field("link_probability", pa.float64(), "chance"),
-            Field("linked", pa.bool_(), "linked"),
+            SqlColumn("link_probability", pa.float64(), "chance"),
+            SqlColumn("linked", pa.bool_(), "linked"),
             *scored.fields[2:],
         ]
         a, b = (remote.key(scored, suffix) for suffix in ("_l", "_r"))
         both = f"(select * from {scored.relation} join {decided} on a = {a} and b = {b})"
         pairs = RemoteTable(job.engine, both, fields, None, scored.schema.metadata)
-        return cls(job, choosing, clusters, pairs)
+        return cls(backend, choosing, clusters, pairs)
 
     @property
     def model(self) -> SettingsCreator:
-        return self.job.settings
+        return self.backend.job.settings
 
     @cached_property
     def linker(self) -> Linker:
-        return RemoteLinker.of(cast(Job, self.job))
+        return Linker.of(self.backend)
 
     @cached_property
     def summary(self) -> str:
         sizes = f"(select count(*) as n from {self.clusters.relation} group by c0)"
-        found = self.job.engine.fetch(f"select count(*), max(n) from {sizes}", *[pa.int64()] * 2)
+        found = self.backend.job.engine.fetch(
+            f"select count(*), max(n) from {sizes}", *[pa.int64()] * 2
+        )
         entities, largest = (values[0].as_py() or 0 for values in found.columns)
-        fit, rows = self.choosing.fit, len(self.job.remote)
+        fit, rows = self.choosing.fit, len(self.backend.job.remote)
         lines = [
             ("Compared", ", ".join(each.name for each in self.model.comparisons) + "."),
             *(("", f"Left out {name} ({why}).") for name, why in self.choosing.left_out.items()),
@@ -137,5 +137,5 @@ def _sample(engine: RemoteEngine, table: RemoteTable, share: float) -> pa.Table:
         f"from (select *, {content} as content from {table.relation})"
     )
     drawn = f"{engine.draw('content, copy', DEFAULT_SEED)} < {int(share * DRAWS)}"
-    sql = f"select {listed(each.sql for each in table.fields)} from ({numbered}) where {drawn}"
+    sql = f"select {select_list(each.sql for each in table.fields)} from ({numbered}) where {drawn}"
     return engine.collect(sql, table.schema)

@@ -15,8 +15,8 @@ from matchweight.cleaning.validation import passes_scheme
 from matchweight.clustering.constraints import KEPT, Constraints, pair_keys
 from matchweight.kernel.compiling import Bools, Codes, Longs, Rows
 from matchweight.kernel.hashing import number_patterns
-from matchweight.linker.job import Job
-from matchweight.linker.resolution import unconstrained
+from matchweight.linkage.job import Job
+from matchweight.linkage.resolution import unconstrained
 from matchweight.runs.decisions import Decision, Standing
 from matchweight.runs.state import Conflicts, State, local, read_rule
 from matchweight.tables.arrays import as_text, to_numpy

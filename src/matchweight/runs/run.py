@@ -16,11 +16,13 @@ from matchweight.cleaning.rule import Audit
 from matchweight.engines.base import Engine, Registered
 from matchweight.engines.duckdb import DuckDBAPI
 from matchweight.errors import MatchweightError
-from matchweight.linker.inference import predict_and_resolve
-from matchweight.linker.job import Job
-from matchweight.linker.linker import Linker, SettingsLike, read_settings
-from matchweight.linker.resolution import REVIEW_BETWEEN, Resolution
+from matchweight.linkage.job import Job
+from matchweight.linkage.local import LocalBackend
+from matchweight.linkage.resolution import REVIEW_BETWEEN, Resolution
+from matchweight.linkage.scoring import predict_and_resolve
+from matchweight.linker.linker import Linker
 from matchweight.model.settings import SettingsCreator
+from matchweight.model.storage import SettingsLike, read_settings
 from matchweight.plan.pairs import Scored
 from matchweight.runs import adding, arrivals, changes, exports, folder, generation, merging, saving
 from matchweight.runs.changes import Change, Step
@@ -29,11 +31,11 @@ from matchweight.runs.ledger import first_ids
 from matchweight.runs.state import State, frequencies_of, places_of
 from matchweight.runs.summary import summarise
 from matchweight.tables.frames import to_arrow
-from matchweight.tables.naming import RecordNames
+from matchweight.tables.naming import RecordNames, table_names
 from matchweight.tables.result import Result
 
 if TYPE_CHECKING:
-    from matchweight.linker.evaluation import Evaluator
+    from matchweight.evaluation.evaluator import Evaluator
     from matchweight.report.explanation import Explanation
     from matchweight.runs.search import Hits, Searcher
 
@@ -86,11 +88,11 @@ class Run:
         own = Job.on(job.records, job.audit, job.settings.copy(), job.engine)
         own.workspace.use_frequencies(frequencies_of(job))
         own.sessions += job.sessions
-        return Linker.of(own)
+        return Linker.of(LocalBackend(own))
 
     @cached_property
     def evaluation(self) -> "Evaluator":
-        from matchweight.linker.evaluation import Evaluator
+        from matchweight.evaluation.evaluator import Evaluator
 
         return Evaluator.of_run(self.job, self.scored, self.resolution)
 
@@ -236,8 +238,6 @@ class Run:
         unless it is to "update" that record or "replace" it as another. Rows that were removed
         are left out, unless you `restore` them.
         """
-        from matchweight.runs.start import table_names
-
         named = table.name if isinstance(table, Registered) else None
         named = table_names([table])[0] if isinstance(table, str | os.PathLike) else named
         rows = to_arrow(table)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.runs import exports, folder, generation, merging
 from matchweight.runs.generation import Task
 from matchweight.runs.state import State, threads_of

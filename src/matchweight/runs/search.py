@@ -12,10 +12,10 @@ from matchweight.engines.local.chunk import Chunk
 from matchweight.engines.local.finder import Finder, Met
 from matchweight.engines.local.scorer import add_adjustments
 from matchweight.errors import MatchweightError, check_names
+from matchweight.explain.waterfall import Bar, Waterfall, findings, percent
 from matchweight.kernel.compiling import Bytes, Floats
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.model.weights import to_probability
-from matchweight.report.evidence import Bar, Waterfall, findings, percent
 from matchweight.runs.queries import QueryReader
 from matchweight.runs.state import frequencies_of, local
 

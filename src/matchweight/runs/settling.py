@@ -12,9 +12,9 @@ from matchweight.clustering.components import Edges, components
 from matchweight.clustering.rivals import Rivals
 from matchweight.engines.local.lookup import holders
 from matchweight.kernel.compiling import Bools, Floats, Longs, Rows
-from matchweight.linker.inference import scored_pairs
-from matchweight.linker.job import Job
-from matchweight.linker.resolution import least_useful_weight, resolve
+from matchweight.linkage.job import Job
+from matchweight.linkage.resolution import least_useful_weight, resolve
+from matchweight.linkage.scoring import scored_pairs
 from matchweight.plan.pairs import Scored
 from matchweight.runs import merging
 from matchweight.runs.decisions import Standing

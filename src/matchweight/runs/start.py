@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 import pyarrow.compute as pc
@@ -15,15 +14,17 @@ from matchweight.auto.recipes import DateFormats
 from matchweight.engines.base import Engine, Registered
 from matchweight.errors import MatchweightError, find_column
 from matchweight.kinds.kind import Kind
-from matchweight.linker.job import sources_of
-from matchweight.linker.linker import SettingsLike, open_job, read_settings
+from matchweight.linkage.job import open_job, sources_of
 from matchweight.model.frequencies import Frequencies
 from matchweight.model.levels import check_probability
 from matchweight.model.settings import SettingsCreator
-from matchweight.remote.engine import RemoteEngine, remote_engine
+from matchweight.model.storage import SettingsLike, read_settings
+from matchweight.remote.engine import RemoteEngine
+from matchweight.remote.opening import engine_for
 from matchweight.runs.drift import read_columns
 from matchweight.runs.run import Run
 from matchweight.tables.arrays import as_text, tidy
+from matchweight.tables.naming import table_names
 from matchweight.tables.records import Source
 
 if TYPE_CHECKING:
@@ -88,17 +89,6 @@ def link(
     return _run(tables, choices, threshold, model, engine)
 
 
-def table_names(paths: Sequence[str | os.PathLike[str] | None]) -> list[str]:
-    """A file's table is called by its name up to the first dot, and any other by its place."""
-    names: list[str] = []
-    for at, path in enumerate(paths):
-        name = (Path(path).name.split(".")[0].strip("*?-_ ") if path else "") or f"table_{at}"
-        while name in names:
-            name += f"_{at + 1}"
-        names.append(name)
-    return names
-
-
 def _names(given: Sequence[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
 
@@ -114,9 +104,9 @@ def _run(
         check_probability(threshold, "The threshold")
     if choices.pair_budget is not None and not 1 <= choices.pair_budget < math.inf:
         raise MatchweightError(f"The pair budget must be at least 1, not {choices.pair_budget}.")
-    if remote := remote_engine(tables, engine):
-        return cast(Run, _run_remotely(tables, choices, threshold, model, remote))
-    sources, engine = sources_of(tuple(tables), cast(Engine | None, engine))
+    if isinstance(engine := engine_for(tables, engine), RemoteEngine):
+        return cast(Run, _run_remotely(tables, choices, threshold, model, engine))
+    sources, engine = sources_of(tuple(tables), engine)
     names = table_names([each if isinstance(each, str | os.PathLike) else None for each in tables])
     sources = [
         Source(each.table, each.name or name) for each, name in zip(sources, names, strict=True)
@@ -142,10 +132,11 @@ def _run_remotely(
     model: SettingsLike | None,
     engine: RemoteEngine,
 ) -> "RemoteRun":
-    from matchweight.remote.job import RemoteJob
+    from matchweight.remote.spark.backend import SparkBackend
+    from matchweight.remote.spark.engine import SparkAPI
     from matchweight.runs.remote import RemoteRun, chosen_on_sample, own_id
 
-    if engine.title != "Spark":
+    if not isinstance(engine, SparkAPI):
         raise engine.refusal("dedupe or link", "Use a Linker, or Spark, or one machine.")
     names = table_names([each.split(".")[-1] if isinstance(each, str) else None for each in tables])
     with engine.scratch():
@@ -163,8 +154,8 @@ def _run_remotely(
             (settings, frequencies), choosing = _fitted(model, choices, columns), Choosing()
         if threshold is not None:
             settings.threshold_match_probability = threshold
-        job = RemoteJob(found, settings, frequencies, engine)
-    return RemoteRun.of(job, choosing)
+        backend = SparkBackend(found, settings, frequencies, engine)
+    return RemoteRun.of(backend, choosing)
 
 
 def _with_checked_mapping(

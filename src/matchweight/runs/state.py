@@ -11,11 +11,10 @@ from matchweight.cleaning.recipe import cleaned
 from matchweight.clustering.components import Edges
 from matchweight.engines.base import Engine
 from matchweight.engines.local.lookup import is_keyed, short_keys
-from matchweight.engines.local.threads import in_parallel
 from matchweight.engines.local.workspace import KernelWorkspace
 from matchweight.kernel.compiling import Bools, Floats, Longs, Rows
-from matchweight.linker.job import Job
-from matchweight.linker.resolution import REVIEW_BETWEEN, Resolution
+from matchweight.linkage.job import Job
+from matchweight.linkage.resolution import REVIEW_BETWEEN, Resolution
 from matchweight.model.binding import bind_value
 from matchweight.model.frequencies import Frequencies
 from matchweight.model.settings import SettingsCreator
@@ -28,6 +27,7 @@ from matchweight.runs.ledger import Ledger
 from matchweight.runs.removals import Removed
 from matchweight.runs.stored import Stored
 from matchweight.tables.records import Records
+from matchweight.threads import in_parallel
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from matchweight.cleaning.recipe import Recipe
 from matchweight.errors import MatchweightError
 from matchweight.evaluation.pairs import compared
 from matchweight.kernel.compiling import Bools, Longs
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.model.settings import SettingsCreator
 from matchweight.model.weights import to_weight
 from matchweight.plan.pairs import Scored

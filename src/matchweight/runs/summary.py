@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from matchweight.auto.choices import Choosing
 from matchweight.cleaning.rule import Audit
-from matchweight.linker.job import Job
-from matchweight.linker.resolution import Resolution
+from matchweight.linkage.job import Job
+from matchweight.linkage.resolution import Resolution
 from matchweight.model.comparisons import Comparison
 from matchweight.tables.reading import count_of
 from matchweight.tables.records import Records

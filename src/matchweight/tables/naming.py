@@ -1,6 +1,8 @@
 """How users name a record: by its id, as TABLE:ID, or as (table, id)."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -94,3 +96,14 @@ class RecordNames:
         ways = [key.id, *(joiner.join(key) for joiner in _JOINERS)]
         counts = map(len, self.candidates(ways))
         return next((way for way, n in zip(ways, counts, strict=True) if n == 1), repr(tuple(key)))
+
+
+def table_names(paths: Sequence[str | os.PathLike[str] | None]) -> list[str]:
+    """A file's table is called by its name up to the first dot, and any other by its place."""
+    names: list[str] = []
+    for at, path in enumerate(paths):
+        name = (Path(path).name.split(".")[0].strip("*?-_ ") if path else "") or f"table_{at}"
+        while name in names:
+            name += f"_{at + 1}"
+        names.append(name)
+    return names

@@ -1,7 +1,7 @@
 """Expectation maximisation over counts of patterns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -28,11 +28,16 @@ class Parameters(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingSession:
-    """One run of EM. `history` holds the starting parameters, then those of each iteration."""
+    """One run of EM. `history` holds the starting parameters, then those of each iteration.
+
+    `name` says what was trained on, such as the blocking rule.
+    """
 
     outcome: Outcome
     history: list[Parameters]
     pairs: int
+    name: str = ""
+    comparisons: Sequence[Comparison] = field(default=(), compare=False)
 
     @property
     def converged(self) -> bool:

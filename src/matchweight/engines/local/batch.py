@@ -10,13 +10,13 @@ from sqlglot import exp
 from matchweight.engines.local.columns import Column, Strings
 from matchweight.engines.local.database import Database
 from matchweight.engines.local.terms import Terms
-from matchweight.engines.local.threads import Memo
 from matchweight.kernel.compiling import Bools, Longs
 from matchweight.model.expressions import renamed
 from matchweight.model.frequencies import Frequencies, terms_name
 from matchweight.plan.features import Feature
 from matchweight.sql.dialects import DUCKDB
 from matchweight.tables.arrays import from_numpy, tidy
+from matchweight.threads import Memo
 
 
 class Batch:

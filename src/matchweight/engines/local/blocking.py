@@ -10,12 +10,12 @@ from matchweight.engines.local.batch import Batch
 from matchweight.engines.local.chunk import Chunk, Runs
 from matchweight.engines.local.columns import Sets
 from matchweight.engines.local.conditions import Conditions, Test, all_of
-from matchweight.engines.local.threads import Memo
 from matchweight.kernel import blocks, pairs
 from matchweight.kernel.compiling import Bools, Codes, Longs, Rows
 from matchweight.kernel.hashing import combine
 from matchweight.plan.joins import Join
 from matchweight.plan.predicates import Equal
+from matchweight.threads import Memo
 
 # Gathering the records of a chunk pays if it has this many pairs for each.
 PAIRS_TO_GATHER_FOR = 2

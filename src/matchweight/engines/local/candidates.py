@@ -14,7 +14,6 @@ from matchweight.engines.local.chunk import Chunk
 from matchweight.engines.local.columns import Column, Sets
 from matchweight.engines.local.conditions import Conditions
 from matchweight.engines.local.terms import NeighbourIndex, Terms
-from matchweight.engines.local.threads import Memo, in_chunks, in_parallel
 from matchweight.errors import MatchweightError
 from matchweight.kernel.compiling import Bools, Longs
 from matchweight.kernel.hashing import draw
@@ -25,6 +24,7 @@ from matchweight.plan.pairs import DEFAULT_SEED, DRAWS, Listed, PairSource, Samp
 from matchweight.progress import track
 from matchweight.tables.arrays import from_numpy
 from matchweight.tables.records import Records
+from matchweight.threads import Memo, in_chunks, in_parallel
 
 Value = TypeVar("Value")
 

@@ -11,7 +11,6 @@ from matchweight.engines.local.batch import Batch, untyped_if_null
 from matchweight.engines.local.chunk import Chunk, Effort
 from matchweight.engines.local.columns import Column
 from matchweight.engines.local.measures import Gauge, gauge
-from matchweight.engines.local.threads import Memo
 from matchweight.kernel import pairs
 from matchweight.kernel.compiling import Bools, Bytes
 from matchweight.model.expressions import SIDES, column, columns_of
@@ -19,6 +18,7 @@ from matchweight.plan import predicates
 from matchweight.plan.features import Feature, hoist
 from matchweight.sql.dialects import DUCKDB
 from matchweight.tables.arrays import from_numpy, to_numpy
+from matchweight.threads import Memo
 
 CHEAP, MEASURED, IN_SQL = range(3)
 

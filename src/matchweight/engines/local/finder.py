@@ -12,7 +12,6 @@ from matchweight.engines.local.lookup import KeyIndex, combined_one, hashed, key
 from matchweight.engines.local.probe import Probe, ProbeConditions, ProbeTerms, Table
 from matchweight.engines.local.scorer import Judge, Scorer
 from matchweight.engines.local.terms import NeighbourIndex, Terms
-from matchweight.engines.local.threads import in_parallel
 from matchweight.engines.local.workspace import KernelWorkspace
 from matchweight.kernel.compiling import ByteGrid, Floats, Longs, Rows, Words
 from matchweight.model.binding import bind_value
@@ -23,6 +22,7 @@ from matchweight.plan.features import Feature
 from matchweight.plan.joins import Join, joins_of
 from matchweight.plan.predicates import plan
 from matchweight.tables.arrays import to_numpy
+from matchweight.threads import in_parallel
 
 # With too little to go on for the rules, this many of the rows that share its values are met.
 MOST_SIMILAR = 200

@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from matchweight.engines.local.columns import Column, Sets
 from matchweight.engines.local.frequencies import shares_of, to_frequencies
-from matchweight.engines.local.threads import in_parallel
 from matchweight.kernel import terms
 from matchweight.kernel.blocks import group
 from matchweight.kernel.compiling import Codes, Floats, Longs, Rows
 from matchweight.model.frequencies import Frequencies
 from matchweight.tables.arrays import from_numpy
+from matchweight.threads import in_parallel
 
 KINDS = {"ngrams": terms.GRAMS, "words": terms.WORDS, "mixed": terms.MIXED}
 # How many holders of its rarest terms a search visits: this many, and so many for each neighbour.

@@ -9,14 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from matchweight.engines.local.batch import Batch
-from matchweight.engines.local.candidates import Candidates
+from matchweight.engines.local.candidates import Candidates, Stretch
 from matchweight.engines.local.checks import check_conditions, check_dates
 from matchweight.engines.local.chunk import Chunk
 from matchweight.engines.local.conditions import Conditions, Test
 from matchweight.engines.local.database import Database
 from matchweight.engines.local.frequencies import shares_of, to_frequencies
 from matchweight.engines.local.scorer import Judge, Scorer
-from matchweight.engines.local.threads import LARGEST_CHUNK, Memo, in_chunks, in_parallel
 from matchweight.kernel.blocks import group
 from matchweight.kernel.compiling import Bools, Codes, Floats, Rows, load_kernel
 from matchweight.kernel.hashing import combine
@@ -32,6 +31,7 @@ from matchweight.plan.patterns import Patterns
 from matchweight.plan.predicates import plan
 from matchweight.progress import track
 from matchweight.tables.records import Records
+from matchweight.threads import LARGEST_CHUNK, Memo, in_chunks, in_parallel
 
 Value = TypeVar("Value")
 
@@ -75,7 +75,7 @@ class KernelWorkspace:
     def largest_blocks(self, rule: Rule, count: int) -> pa.Table:
         return self._candidates.largest_blocks(rule, count)
 
-    def count_patterns(self, scoring: Scoring, pairs: PairSource, step: str) -> Patterns:
+    def count_patterns(self, scoring: Scoring, pairs: PairSource | Stretch, step: str) -> Patterns:
         scorer = self.scorer(scoring)
 
         def count(_: int, chunk: Chunk, wanted: Bools) -> Patterns:
@@ -85,7 +85,7 @@ class KernelWorkspace:
         return Patterns.total(self._over(pairs, count, step), len(scoring.weights))
 
     def score(
-        self, scoring: Scoring, pairs: PairSource, threshold: float, step: str
+        self, scoring: Scoring, pairs: PairSource | Stretch, threshold: float, step: str
     ) -> Iterator[Scored]:
         scorer = self.scorer(scoring)
 
@@ -163,10 +163,10 @@ class KernelWorkspace:
         return Judge(tests, weights, rarities)
 
     def _over(
-        self, pairs: PairSource, work: Callable[[int, Chunk, Bools], Value], step: str
+        self, pairs: PairSource | Stretch, work: Callable[[int, Chunk, Bools], Value], step: str
     ) -> Iterator[Value]:
         """The result of `work(rule, chunk, wanted)` on each chunk of the pairs."""
-        stretches = self._candidates.stretches(pairs)
+        stretches = [pairs] if isinstance(pairs, Stretch) else self._candidates.stretches(pairs)
         total = sum(stretch.total for stretch in stretches)
         with track(step, total) as advance, ThreadPoolExecutor(1) as ahead:
             while stretches:

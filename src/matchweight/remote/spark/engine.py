@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,14 +19,10 @@ from matchweight.model.functions import NEIGHBOURS
 from matchweight.model.rules import Rule
 from matchweight.model.settings import SettingsCreator
 from matchweight.plan.pairs import DRAWS
-from matchweight.remote.engine import MAX_PAIRS, RemoteEngine, RemoteWorkspace
+from matchweight.remote.engine import MAX_PAIRS, RemoteEngine, RemoteTable, numbered
 from matchweight.remote.spark.pieces import Pieces, Tables, conformed
-from matchweight.remote.table import RemoteTable, numbered
 from matchweight.tables.arrays import from_numpy, plain, to_numpy, whole
 from matchweight.tables.frames import to_arrow
-
-if TYPE_CHECKING:
-    from matchweight.remote.job import RemoteJob
 
 # An edge is far smaller than a record, and a pair takes far less time than one.
 EDGES_PER_ROW, PAIRS_PER_ROW = 20, 1000
@@ -109,11 +105,6 @@ class SparkAPI(RemoteEngine):
         for rule in rules:
             if any(call.name == NEIGHBOURS for call in rule.condition.find_all(exp.Anonymous)):
                 raise self.refusal(NEIGHBOURS, "Block on keys, or use one machine.")
-
-    def open(self, job: "RemoteJob") -> RemoteWorkspace:
-        from matchweight.remote.spark.workspace import SparkWorkspace
-
-        return SparkWorkspace(self, job)
 
     def collect(self, sql: str, schema: pa.Schema) -> pa.Table:
         return conformed(self.spark.sql(sql).toArrow(), schema)

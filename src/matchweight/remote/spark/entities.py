@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -13,16 +12,15 @@ from matchweight.clustering.components import Edges, best_links
 from matchweight.clustering.rivals import Rivals
 from matchweight.errors import MatchweightError
 from matchweight.kernel.compiling import Floats, Longs
-from matchweight.linker.job import Job
-from matchweight.linker.resolution import resolve
+from matchweight.linkage.job import Job
+from matchweight.linkage.resolution import resolve
 from matchweight.model.settings import Clusterer
 from matchweight.remote.components import connected
+from matchweight.remote.engine import RemoteTable, numbered, select_list
 from matchweight.remote.job import RemoteJob
 from matchweight.remote.shard import Reader, Shard
 from matchweight.remote.spark.engine import SparkAPI
 from matchweight.remote.spark.pieces import Piece, Pieces, Tables, dealt
-from matchweight.remote.spark.workspace import SparkWorkspace
-from matchweight.remote.table import RemoteTable, listed, numbered
 from matchweight.tables.arrays import from_numpy, to_numpy
 
 LARGEST_COMPONENT = 5_000_000
@@ -32,10 +30,11 @@ MOST_PASSES = 25
 class Components:
     """The records and pairs of each component, in one bucket. Use it in the engine's `scratch`.
 
-    `edges` is a query for the keys `a` and `b` of each pair, and its `weight`.
+    `records` are cleaned. `edges` is a query for the keys `a` and `b` of each pair, and its
+    `weight`.
     """
 
-    def __init__(self, engine: SparkAPI, job: RemoteJob, edges: str) -> None:
+    def __init__(self, engine: SparkAPI, job: RemoteJob, records: RemoteTable, edges: str) -> None:
         self._engine, self._job, remote = engine, job, job.remote
         labels = connected(engine, edges)
         sizes = f"(select count(*) as n from {labels} group by label)"
@@ -51,15 +50,16 @@ class Components:
         self._key = key = remote.key_type
 
         def read(kind: str, table: RemoteTable, node: str) -> Pieces:
-            values = listed([*(f"x.{each.sql}" for each in table.fields), bucket])
+            values = select_list([*(f"x.{each.sql}" for each in table.fields), bucket])
             sql = f"select {values} from {table.relation} x join {labels} y on y.node = {node}"
             schema = table.schema.append(pa.field("", pa.int64()))
             deal = partial(_deal, kind)
             return Pieces.read(engine.spark.sql(sql), schema, engine.rows_per_task, deal)
 
-        records = cast(SparkWorkspace, job.workspace).prepared()
         ends = pa.schema({"a": key, "b": key, "weight": pa.float64()})
-        pairs = RemoteTable(engine, f"(select {listed(ends.names)} from ({edges}))", numbered(ends))
+        pairs = RemoteTable(
+            engine, f"(select {select_list(ends.names)} from ({edges}))", numbered(ends)
+        )
         both = read("records", records, remote.key(records, alias="x.")) | read(
             "pairs", pairs, "c0"
         )

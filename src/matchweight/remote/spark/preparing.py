@@ -20,7 +20,7 @@ from matchweight.tables.records import hash_rows
 RECORDS = "records"
 
 
-class Homes:
+class CleanedRecords:
     """A record's home is a random bucket, which it shares with any rows identical to it."""
 
     def __init__(self, engine: SparkAPI, job: RemoteJob) -> None:

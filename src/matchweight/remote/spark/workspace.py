@@ -11,9 +11,8 @@ import pyarrow.compute as pc
 from matchweight.engines.limits import check_pairs
 from matchweight.engines.local.candidates import Stretch
 from matchweight.errors import MatchweightError
-from matchweight.linker.job import columns_used
-from matchweight.linker.pair_columns import pair_columns
-from matchweight.linker.predictions import Predictions
+from matchweight.linkage.job import columns_used
+from matchweight.linkage.predictions import Predictions, pair_columns
 from matchweight.model.frequencies import Frequencies
 from matchweight.model.rules import Rule
 from matchweight.model.settings import SettingsCreator
@@ -22,20 +21,20 @@ from matchweight.plan.features import fit_types
 from matchweight.plan.joins import Join, joins_of
 from matchweight.plan.pairs import Blocked, Sampled, Scored
 from matchweight.plan.patterns import Patterns
+from matchweight.remote.engine import RemoteTable, numbered
 from matchweight.remote.job import RemoteJob
 from matchweight.remote.shard import Reader, Shard, hashed, rarity_column
 from matchweight.remote.spark.blocks import Grid, Pairing, count_keys, is_symmetric, size_blocks
 from matchweight.remote.spark.engine import SparkAPI
 from matchweight.remote.spark.pieces import Piece, Pieces, Tables, conformed, dealt
-from matchweight.remote.spark.preparing import RECORDS, Homes, active
-from matchweight.remote.table import RemoteTable, numbered
+from matchweight.remote.spark.preparing import RECORDS, CleanedRecords, active
 from matchweight.tables.arrays import to_numpy, whole
 
 
 class SparkWorkspace:
     def __init__(self, engine: SparkAPI, job: RemoteJob) -> None:
         self._engine, self._job = engine, job
-        self.homes = Homes(engine, job)
+        self.homes = CleanedRecords(engine, job)
         self._grids: dict[str, Grid] = {}
 
     def count_pairs(self, rules: Sequence[Rule]) -> list[int]:
@@ -190,12 +189,12 @@ class _Task:
 
     def patterns(self, bucket: int, tables: Tables) -> Iterator[Piece]:
         shard, stretch = self._open(bucket, tables)
-        grid, pairs = shard.count_patterns(self.scoring, shard.among(stretch), "")
+        grid, pairs = shard.count_patterns(self.scoring, stretch, "")
         yield 0, "patterns", pa.table([pairs, *grid], [str(at) for at in range(len(grid) + 1)])
 
     def predict(self, threshold: float, bucket: int, tables: Tables) -> Iterator[pa.Table]:
         shard, stretch = self._open(bucket, tables)
-        return self._shown(shard, shard.score(self.scoring, shard.among(stretch), threshold, ""))
+        return self._shown(shard, shard.score(self.scoring, stretch, threshold, ""))
 
     def predict_copies(self, threshold: float, _: int, tables: Tables) -> Iterator[pa.Table]:
         if active(tables[RECORDS]).num_rows < tables[RECORDS].num_rows:

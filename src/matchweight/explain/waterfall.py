@@ -8,13 +8,13 @@ import numpy as np
 
 from matchweight.engines.local.chunk import Chunk
 from matchweight.engines.local.scorer import add_adjustments
-from matchweight.evaluation.wording import heading_of
-from matchweight.linker.job import Job
+from matchweight.explain.layout import Layout, Value
+from matchweight.explain.wording import heading_of
+from matchweight.linkage.job import Job
 from matchweight.model.comparisons import Comparison
 from matchweight.model.levels import Level
 from matchweight.model.weights import probabilities, to_probability, to_weight
 from matchweight.plan.pairs import Scored
-from matchweight.report.layout import Layout, Value
 
 # Other records get a bar of their own if they move a pair's probability by this much.
 NOTICEABLE = 0.01

@@ -1,30 +1,36 @@
 """Scored pairs, kept as row numbers and levels, and widened to columns only as they are read."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from matchweight.engines.local.chunk import Chunk
 from matchweight.engines.local.scorer import add_adjustments
-from matchweight.engines.local.threads import available_threads, in_parallel
 from matchweight.errors import MatchweightError
 from matchweight.kernel.compiling import Floats, Rows
-from matchweight.linker.job import Job
-from matchweight.linker.pair_columns import Shown, pair_columns
+from matchweight.linkage.job import Job
+from matchweight.model.expressions import SIDES
+from matchweight.model.settings import SettingsCreator
 from matchweight.model.weights import Scoring, Weights, to_probability
 from matchweight.plan.pairs import LINK_TYPE_KEY, Scored
 from matchweight.tables.arrays import as_text, from_numpy
 from matchweight.tables.result import Result
 from matchweight.tables.spool import MEMORY_BYTES, Spool
+from matchweight.threads import available_threads, in_parallel
 
 THRESHOLD_KEY = b"matchweight_threshold_match_weight"
 BATCH_PAIRS = 2**17
 
 Columns = dict[str, Callable[[Scored], pa.Array]]
+
+Kind = Literal[
+    "weight", "probability", "input", "share", "gamma", "level weight", "adjustment", "rule"
+]
 
 
 class Predictions(Result):
@@ -127,3 +133,50 @@ def _adjustment(at: int, weights: Weights, rarities: dict[str, Floats], part: Sc
         totals, weights.adjustments, both, part.levels[at], Chunk(part.left, part.right)
     )
     return from_numpy(totals)
+
+
+class Shown(NamedTuple):
+    """`at` is the side for an input or its frequency's share, and otherwise the comparison."""
+
+    kind: Kind
+    column: str = ""
+    at: int = 0
+
+
+def pair_columns(
+    settings: SettingsCreator, key_columns: Sequence[str], scoring: Scoring | None
+) -> dict[str, Shown]:
+    columns: dict[str, Shown] = {}
+
+    def add(name: str, shown: Shown) -> None:
+        if shown not in columns.values():
+            while name.casefold() in map(str.casefold, columns):
+                name += "_2"
+            columns[name] = shown
+
+    def add_sides(kind: Kind, names: Iterable[str], prefix: str = "") -> None:
+        for name in names:
+            for at, side in enumerate(SIDES):
+                add(f"{prefix}{name}_{side}", Shown(kind, name, at))
+
+    if scoring:
+        add("match_weight", Shown("weight"))
+        add("match_probability", Shown("probability"))
+    add_sides("input", key_columns)
+    for at, comparison in enumerate(settings.comparisons):
+        name, prefix = comparison.name, settings.match_weight_column_prefix
+        if settings.retain_matching_columns:
+            add_sides("input", comparison.columns)
+        if scoring and settings.retain_matching_columns:
+            add(settings.comparison_vector_value_column_prefix + name, Shown("gamma", at=at))
+        if scoring and settings.retain_intermediate_calculation_columns:
+            adjusted = [each.column for each in scoring.weights[at].adjustments]
+            add_sides("share", adjusted, settings.term_frequency_adjustment_column_prefix)
+            add(prefix + name, Shown("level weight", at=at))
+            if adjusted:
+                add(f"{prefix}tf_adj_{name}", Shown("adjustment", at=at))
+    if settings.retain_matching_columns:
+        add_sides("input", (name for rule in settings.rules for name in rule.columns))
+    add_sides("input", settings.additional_columns_to_retain)
+    add("match_key", Shown("rule"))
+    return columns

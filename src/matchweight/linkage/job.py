@@ -1,17 +1,18 @@
-"""A model bound to its records on an engine: the state that a `Linker`'s methods share."""
+"""A model bound to its records on an engine: what every step of linkage works on."""
 
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from matchweight.cleaning.recipe import cleaned
+from matchweight.cleaning.rule import Audit
 from matchweight.clustering.components import Edges
-from matchweight.engines.base import Engine, Registered, Workspace
+from matchweight.engines.base import Counting, Engine, Registered, Workspace
 from matchweight.engines.duckdb import DuckDBAPI
 from matchweight.engines.limits import check_memory
 from matchweight.errors import MatchweightError, check_names, find_column
@@ -25,11 +26,7 @@ from matchweight.model.weights import Scoring
 from matchweight.plan.pairs import Listed, Scored
 from matchweight.tables.frames import to_arrow
 from matchweight.tables.records import Records, Source
-
-if TYPE_CHECKING:
-    from matchweight.cleaning.rule import Audit
-    from matchweight.linker.sessions import Session
-    from matchweight.remote.engine import RemoteWorkspace
+from matchweight.training.em import TrainingSession
 
 Part = TypeVar("Part", Edges, Scored)
 
@@ -37,6 +34,33 @@ Part = TypeVar("Part", Edges, Scored)
 LIBRARY_BYTES, COPIES, COLUMN_BYTES, RULE_BYTES = 400e6, 1, 30, 12
 # A pair as it is stored, and while it is clustered into entities.
 PAIR_BYTES, EDGE_BYTES = 20, 300
+
+
+class AnyJob(Protocol):
+    """A model and its records, on any engine: all that training by counts needs of them."""
+
+    @property
+    def settings(self) -> SettingsCreator: ...
+
+    @property
+    def workspace(self) -> Counting: ...
+
+    @property
+    def sessions(self) -> list[TrainingSession]: ...
+
+    @property
+    def scoring(self) -> Scoring: ...
+
+    @property
+    def duplicate_free(self) -> list[int]: ...
+
+    @property
+    def source_sizes(self) -> Longs: ...
+
+    @property
+    def possible_pairs(self) -> int: ...
+
+    def rules(self, given: Any) -> tuple[Rule, ...]: ...
 
 
 @dataclass
@@ -48,8 +72,8 @@ class Job:
     engine: Engine
     workspace: Workspace
     copies: Listed
-    audit: "Audit | None" = None
-    sessions: "list[Session]" = field(default_factory=list)  # each run of EM, for the charts
+    audit: Audit | None = None
+    sessions: list[TrainingSession] = field(default_factory=list)  # each run of EM, for the charts
 
     @classmethod
     def open(cls, table_or_tables: Any, settings: SettingsCreator, engine: Engine | None) -> "Job":
@@ -64,7 +88,7 @@ class Job:
 
     @classmethod
     def on(
-        cls, records: Records, audit: "Audit | None", settings: SettingsCreator, engine: Engine
+        cls, records: Records, audit: Audit | None, settings: SettingsCreator, engine: Engine
     ) -> "Job":
         """A job on records that are cleaned already."""
         settings = bind_settings(settings, records.table.column_names)
@@ -158,7 +182,7 @@ def possible_pairs(source_sizes: Longs, link_only: bool) -> int:
 
 
 def use_saved(
-    workspace: "Workspace | RemoteWorkspace",
+    workspace: Counting,
     settings: SettingsCreator,
     frequencies: Mapping[str, Frequencies],
 ) -> None:
@@ -171,7 +195,7 @@ def use_saved(
 
 def sources_of(table_or_tables: Any, engine: Engine | None) -> tuple[list[Source], Engine]:
     """The tables as Arrow, and the engine: the one given, the one they carry, or the default."""
-    tables = listed(table_or_tables)
+    tables = as_tables(table_or_tables)
     registered = [table for table in tables if isinstance(table, Registered)]
     sources = [
         Source(table.table, table.name)
@@ -196,7 +220,7 @@ def records_of(sources: Sequence[Source], settings: SettingsCreator) -> Records:
     )
 
 
-def listed(table_or_tables: Any) -> Sequence[Any]:
+def as_tables(table_or_tables: Any) -> Sequence[Any]:
     if not isinstance(table_or_tables, list | tuple):
         return [table_or_tables]
     if not table_or_tables:
@@ -216,3 +240,11 @@ def _footprint(records: Records, settings: SettingsCreator) -> float:
 
 def _is_column(values: Any) -> bool:
     return isinstance(values, Iterable) and not isinstance(values, str)
+
+
+def open_job(
+    tables: Any, model: SettingsCreator, frequencies: dict[str, Frequencies], engine: Engine | None
+) -> Job:
+    job = Job.open(tables, model, engine)
+    use_saved(job.workspace, job.settings, frequencies)
+    return job

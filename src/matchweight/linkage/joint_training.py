@@ -11,12 +11,11 @@ from matchweight.clustering.rivals import Rivals
 from matchweight.errors import MatchweightError
 from matchweight.kernel.compiling import Bools, Floats, Rows
 from matchweight.kernel.hashing import draw
-from matchweight.linker.job import Job
-from matchweight.linker.sessions import Session
+from matchweight.linkage.job import Job
 from matchweight.model.comparisons import Comparison
 from matchweight.model.weights import Scoring, Weights, to_probability, to_weight
 from matchweight.plan.pairs import DEFAULT_SEED, DRAWS, Blocked, Listed, PairSource, Sampled, Scored
-from matchweight.training.em import Outcome, Parameters
+from matchweight.training.em import Outcome, Parameters, TrainingSession
 from matchweight.training.evidence import Evidence, Levels
 from matchweight.training.mixture import AGREES, REVIEWS, Mixture, MixtureFit
 from matchweight.training.plausibility import doubts_about
@@ -189,7 +188,7 @@ def _gather(
     return Evidence.of(comparisons, listed, scale, others, rarity, job.possible_pairs), known
 
 
-def _session(job: Job, levels: Levels, history: list[Mixture]) -> Session:
+def _session(job: Job, levels: Levels, history: list[Mixture]) -> TrainingSession:
     comparisons = job.settings.comparisons
 
     def by_name(values: Floats) -> dict[str, Floats]:
@@ -202,7 +201,7 @@ def _session(job: Job, levels: Levels, history: list[Mixture]) -> Session:
         Parameters(f.matches / job.possible_pairs, by_name(f.m), by_name(f.u)) for f in history
     ]
     outcome: Outcome = "converged" if _has_settled(history) else "iteration limit"
-    return Session(outcome, steps, job.possible_pairs, "all pairs", comparisons)
+    return TrainingSession(outcome, steps, job.possible_pairs, "all pairs", comparisons)
 
 
 def _adopt(comparison: Comparison, m: Floats, u: Floats, weights: Floats, slopes: Floats) -> None:

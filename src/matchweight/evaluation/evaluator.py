@@ -15,10 +15,10 @@ from matchweight.evaluation.labels import gold_of, gold_of_column, judged_pairs,
 from matchweight.evaluation.pairs import Decided, clusters_by_row
 from matchweight.evaluation.scenarios import Scenarios
 from matchweight.kernel.compiling import Codes
-from matchweight.linker.inference import predict_and_resolve
-from matchweight.linker.job import Job
-from matchweight.linker.predictions import Predictions
-from matchweight.linker.resolution import Resolution, least_useful_weight
+from matchweight.linkage.job import Job
+from matchweight.linkage.predictions import Predictions
+from matchweight.linkage.resolution import Resolution, least_useful_weight
+from matchweight.linkage.scoring import predict_and_resolve
 from matchweight.metrics.graphs import GraphMetrics
 from matchweight.metrics.truth import Truth
 from matchweight.model.levels import check_probability

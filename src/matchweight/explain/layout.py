@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from matchweight.cleaning.recipe import Recipe
-from matchweight.linker.job import Job
+from matchweight.linkage.job import Job
 from matchweight.model.comparisons import Comparison
 from matchweight.model.expressions import columns_of
 from matchweight.tables import text

@@ -12,7 +12,7 @@ from matchweight.clustering.constraints import Constraints, pair_keys
 from matchweight.clustering.entities import LEAST_WEIGHT, entities
 from matchweight.clustering.rivals import LEAST_UNPARTNERED, Rivals
 from matchweight.kernel.compiling import Bools, Floats, Longs, Rows
-from matchweight.linker.job import Job
+from matchweight.linkage.job import AnyJob, Job
 from matchweight.model.settings import Clusterer
 from matchweight.model.weights import to_probability, to_weight
 from matchweight.plan.pairs import Listed, Scored
@@ -114,7 +114,7 @@ def _after(
     return Result.of(table.replace_schema_metadata({CLUSTERED_AT_KEY: repr(threshold)}))
 
 
-def least_useful_weight(job: Job) -> float:
+def least_useful_weight(job: AnyJob) -> float:
     """Pairs below this cannot matter to `resolve`, even where most records have a partner."""
     settings, sizes = job.settings, job.source_sizes
     least = min(LEAST_WEIGHT, to_weight(max(settings.threshold_match_probability, 1e-6)))

@@ -1,15 +1,19 @@
-"""Comparison vectors in words."""
+"""Comparison vectors and blocking rules in words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from sqlglot import exp
 
 from matchweight.kernel.compiling import ByteGrid
 from matchweight.metrics.groups import Integers
 from matchweight.model.comparisons import Comparison, matched_value
+from matchweight.model.expressions import Expr, columns_of, on_side, operands, to_sql
+from matchweight.model.functions import NEIGHBOURS, as_call
 from matchweight.model.levels import Level
+from matchweight.model.rules import Rule
 from matchweight.tables.arrays import from_numpy
 
 _HEADINGS = ("Same", "Close", "Different", "Missing")
@@ -52,3 +56,28 @@ def _phrase(comparison: Comparison, level: Level, heading: str) -> str:
     if own != "Close":
         return f", {comparison.name}"
     return f", {comparison.name} ({level.label_for_charts.removeprefix(comparison.name + ' ')})"
+
+
+def in_words(rule: Rule, origins: Mapping[str, str]) -> str:
+    """`origins` gives the input column behind each cleaned one. Odd conditions stay as SQL."""
+    parts = [_condition(part, origins) for part in operands(rule.condition, exp.And)]
+    return " and ".join(parts)
+
+
+def _condition(part: Expr, origins: Mapping[str, str]) -> str:
+    names = ", ".join(dict.fromkeys(origins.get(name, name) for name in columns_of(part)))
+    call, arguments = as_call(part)
+    if call == NEIGHBOURS:
+        return f"among the {to_sql(arguments[-1])} most alike in {names}"
+    if not isinstance(part, exp.EQ) or on_side(part.left, None) != on_side(part.right, None):
+        return to_sql(part)
+    value = part.left.unnest()
+    if isinstance(value, exp.Column):
+        return f"same {names}"
+    if isinstance(value, exp.Left | exp.Right) and isinstance(value.this, exp.Column):
+        end, count = "first" if isinstance(value, exp.Left) else "last", to_sql(value.expression)
+        letters = "character" if count == "1" else f"{count} characters"
+        return f"same {end} {letters} of {names}"
+    if value.find(exp.Least) and value.find(exp.Greatest):
+        return f"same {names} in either order"
+    return f"same band of {names}" if value.find(exp.Floor) else f"same part of {names}"
