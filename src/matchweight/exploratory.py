@@ -14,8 +14,7 @@ from matchweight.linkage.job import sources_of
 from matchweight.model.binding import bind_value
 from matchweight.model.column_expression import ColumnExpression
 from matchweight.plan.features import Feature, fit_types
-from matchweight.tables import text
-from matchweight.tables.arrays import from_numpy, plain, tidy, whole
+from matchweight.tables.arrays import as_text, from_numpy, plain, tidy, whole
 from matchweight.tables.stacking import stack
 from matchweight.threads import available_threads
 
@@ -64,7 +63,7 @@ def profile_columns(
     columns = {}
     for given in _listed(column_expressions) or table.column_names:
         name = given.text if isinstance(given, ColumnExpression) else given
-        values = tidy(text.as_text(tidy(_evaluated(table, name))).cast(pa.large_string()))
+        values = tidy(as_text(tidy(_evaluated(table, name))))
         counted = pc.value_counts(values.drop_null().cast(pa.large_string()))
         ranked = pa.Table.from_struct_array(counted).sort_by(
             [("counts", "descending"), ("values", "ascending")]

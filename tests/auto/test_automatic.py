@@ -47,11 +47,11 @@ def test_people_are_found_and_every_row_comes_out_as_it_went_in(run):
     records = population().records
     kept = run.clusters.as_pyarrow_table().select(records.column_names)
     assert kept.to_pylist() == records.to_pylist()
-    assert run.choosing.fit.trusted
+    assert run.rationale.fit.trusted
 
 
 def test_households_are_noticed_and_those_who_moved_are_still_linked(run):
-    assert any({"surname", "address"} <= set(each.shared) for each in run.choosing.fit.related)
+    assert any({"surname", "address"} <= set(each.shared) for each in run.rationale.fit.related)
     pairs = run.pairs.as_pyarrow_table()
     same = entity_of(pairs["unique_id_l"]) == entity_of(pairs["unique_id_r"])
     moved = same & (pairs["gamma_postcode"].to_numpy() == 0)
@@ -126,7 +126,7 @@ def test_one_column_of_text():
     text = pc.binary_join_element_wise(*parts, " ", null_handling="replace")
     run = matchweight.dedupe(pa.table({"unique_id": records["unique_id"], "text": text}))
     assert f1(run.clusters) > 0.7
-    assert not run.choosing.fit.trusted
+    assert not run.rationale.fit.trusted
 
 
 def test_several_values_in_one_cell_are_compared_as_a_list(run):

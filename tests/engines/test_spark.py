@@ -75,14 +75,14 @@ def test_rivals_in_one_task_know_of_those_in_the_others(spark, tmp_path):
 
 
 def test_dedupe_takes_a_dataframe_and_chooses_its_model_on_a_sample(spark, monkeypatch):
-    monkeypatch.setattr("matchweight.runs.remote.SAMPLE_ROWS", 1500)
+    monkeypatch.setattr("matchweight.runs.spark.SAMPLE_ROWS", 1500)
     records, truth = population()
     frame = spark.createDataFrame(records.drop_columns("unique_id")).cache()
     run = matchweight.dedupe(frame.withColumn("id", frame["surname"]))
     assert "a random 50.00% of the rows" in repr(run)
     assert run.model.unique_id_column_name == "unique_id"
     clusters = run.clusters.as_spark_dataframe()
-    run.job.engine.close()
+    run.clusters.engine.close()
     assert frame.storageLevel.useMemory
     assert clusters.columns == ["cluster_id", "confidence", "unique_id", *frame.columns, "id"]
     assert clusters.count() == len(records)

@@ -110,3 +110,20 @@ def test_every_call_takes_every_way_to_name_a_record(tmp_path):
     run.remove("crm-__-5", ("web", 7), [("web", "crm:5")])
     run.remove("crm:5", source="crm")
     assert list(entity_of(run)) == [("crm", "7"), ("web", "5")]
+
+
+def test_a_runs_own_model_is_frozen_and_its_copy_is_not(folder):
+    for run in (Run.open(folder), matchweight.dedupe(PEOPLE[:100])):
+        own = run.job.settings
+        edits = [
+            lambda model: setattr(model, "threshold_match_probability", 0.9),
+            lambda model: model.comparisons[0].levels[1].configure(m_probability=0.5),
+            lambda model: model.cleaning_recipe["rules"].pop(),
+            lambda model: model.comparisons.pop(),
+        ]
+        before = own.to_dict()
+        for edit in edits:
+            with pytest.raises(MatchweightError, match="cannot change"):
+                edit(own)
+            edit(run.model)
+        assert run.job.settings.to_dict() == before != run.model.to_dict()

@@ -19,9 +19,9 @@ from matchweight import MatchweightError, Run, SettingsCreator, block_on
 from matchweight.clean import Recipe
 from matchweight.cleaning.arrays import extract, matches
 from matchweight.cleaning.recipe import OneRecord
+from matchweight.cli.evaluate import evaluate
 from matchweight.engines.local.scalars import Beyond, scalar
 from matchweight.model.expressions import parse
-from matchweight.tables.text import evaluate
 
 pytestmark = ignore_notices
 

@@ -23,7 +23,7 @@ MOST_KEYS, MOST_RULES, BEAM = 4, 16, 200
 # Each rule costs a pass over the records, which is priced as this share of the budget.
 RULE_PRICE = 1 / 50
 LEAST_GAIN = 2e-4
-# Matches that the first rules missed are unknown, so invented ones keep this share of the say.
+# Matches that the first rules missed are unknown, so invented ones keep this share of the weight.
 INVENTED_SHARE = 0.15
 
 
@@ -68,7 +68,11 @@ class _Option(NamedTuple):
 
 
 class RuleChooser:
-    """Greedy set cover over conjunctions of keys, costed on a sample of the records."""
+    """Greedy set cover over conjunctions of keys, costed on a sample of the records.
+
+    Each step takes the rule with the greatest (share of matches that it newly covers) / (its pairs
+    + RULE_PRICE * budget), as in Chvatal (1979), "A greedy heuristic for the set-covering problem".
+    """
 
     def __init__(self, job: Job, keys: Sequence[BlockingKey], budget: int) -> None:
         self._job, self._keys, self._budget = job, keys, budget
@@ -82,19 +86,19 @@ class RuleChooser:
         self, share: float = 1, matches: tuple[Rows, Rows] | None = None
     ) -> dict[Rule, float]:
         """Rules within this share of the budget, each with its estimated recall."""
-        agree, say = self._invented, np.full(MOST_MATCHES, 1 / MOST_MATCHES)
+        agree, importance = self._invented, np.full(MOST_MATCHES, 1 / MOST_MATCHES)
         if matches is not None and len(matches[0]) and self._keys:
             left, right = (rows[:: len(rows) // MOST_MATCHES + 1] for rows in matches)
             found = np.array([(c[left] == c[right]) & (c[left] >= 0) for c in self._codes])
             agree = np.hstack([agree, found])
-            say = np.append(
-                say * INVENTED_SHARE, np.full(len(left), (1 - INVENTED_SHARE) / len(left))
+            importance = np.append(
+                importance * INVENTED_SHARE, np.full(len(left), (1 - INVENTED_SHARE) / len(left))
             )
         covers = np.array(
             [agree[list(o.keys)].all(axis=0) for o in self._options], np.float32
-        ).reshape(-1, len(say))
+        ).reshape(-1, len(importance))
         costs = np.array([option.pairs for option in self._options])
-        missed, spare = say.astype(np.float32), share * self._budget
+        missed, spare = importance.astype(np.float32), share * self._budget
         rules: dict[Rule, float] = {}
         while len(rules) < MOST_RULES and len(costs):
             gains = (covers @ missed).round(5) * (costs <= spare)
@@ -102,7 +106,7 @@ class RuleChooser:
             if gains[best] < LEAST_GAIN:
                 break
             rule = block_on(*(self._keys[at].value for at in self._options[best].keys))
-            rules[rule] = float(covers[best] @ say)
+            rules[rule] = float(covers[best] @ importance)
             missed, spare = missed * (1 - covers[best]), spare - costs[best]
         return rules
 
@@ -133,7 +137,7 @@ class RuleChooser:
             }
             recall = {keys: self._invented[list(keys)].all(axis=0).mean() for keys in wider}
             costly = {}
-            for keys in self._varied(recall):
+            for keys in self._most_promising(recall):
                 codes, size = combine(wider[keys][0], sampled[wider[keys][1]])
                 pairs = self._pairs(codes, size)
                 if pairs <= self._budget:
@@ -142,8 +146,11 @@ class RuleChooser:
                     costly[keys] = codes
         return options
 
-    def _varied(self, recall: dict[tuple[int, ...], float]) -> list[tuple[int, ...]]:
-        """The likeliest to pay: those that lose least recall for how much they narrow."""
+    def _most_promising(self, recall: dict[tuple[int, ...], float]) -> list[tuple[int, ...]]:
+        """The conjunctions worth costing: the best by log2(recall) - (bits still to cut) / 6.
+
+        A key cuts log2(all pairs / its pairs) bits, and the aim is a tenth of the budget.
+        """
         narrowing = [
             np.log2(self._job.possible_pairs / (self._single(at) + 1))
             for at in range(len(self._keys))
@@ -161,7 +168,7 @@ class RuleChooser:
         return self._pairs(*combine(codes, codes))
 
     def _pairs(self, codes: Codes, size: int) -> float:
-        """How many pairs of all the records share a key, judging by the sample."""
+        """How many of all pairs share a key: those in the sample * (records / sampled)^2."""
         present = codes >= 0
         sizes = np.bincount(codes[present], minlength=size) * 1.0
         within = sizes

@@ -6,7 +6,7 @@ import numpy as np
 
 from matchweight.auto import defaults
 from matchweight.auto.blocking import RuleChooser, RuleReport, blocking_keys
-from matchweight.auto.choices import Choices, Choosing
+from matchweight.auto.rationale import Overrides, Rationale
 from matchweight.blocking_rule_library import nearest_neighbours
 from matchweight.clustering.components import Edges
 from matchweight.clustering.entities import LEAST_WEIGHT
@@ -19,6 +19,7 @@ from matchweight.model.comparisons import Comparison
 from matchweight.model.rules import Rule
 from matchweight.model.weights import Scoring
 from matchweight.plan.pairs import Blocked
+from matchweight.tables.pair_keys import pair_keys
 
 FEWEST_ROWS = 40
 PAIRS_PER_ROW, LEAST_BUDGET = 50, 200_000
@@ -33,11 +34,11 @@ LEAST_STEP = 0.7
 
 
 def fit(
-    job: Job, fields: list[Field], choices: Choices, choosing: Choosing, labels: Labels | None
+    job: Job, fields: list[Field], overrides: Overrides, rationale: Rationale, labels: Labels | None
 ) -> None:
     settings, count = job.settings, len(job.records)
-    budget = choices.pair_budget or max(PAIRS_PER_ROW * count, LEAST_BUDGET)
-    near = [] if choices.keys_only else _neighbours(job, fields, budget)
+    budget = overrides.pair_budget or max(PAIRS_PER_ROW * count, LEAST_BUDGET)
+    near = [] if overrides.keys_only else _neighbours(job, fields, budget)
     near_pairs = sum(job.workspace.count_pairs(near))
     chooser = RuleChooser(job, blocking_keys(fields), max(budget - near_pairs, 1))
 
@@ -65,7 +66,7 @@ def fit(
                 "One column of text is too little to learn from, so rows are linked from "
                 f"{defaults.weigh_lone_text(job):.0%} alike. Review some, and adjust the threshold."
             )
-        choosing.fit = JointFit(0, (), (doubt,))
+        rationale.fit = JointFit(0, (), (doubt,))
     else:
         train_jointly(job, labels)
         job.sessions.clear()
@@ -73,17 +74,15 @@ def fit(
         recalls = use(chooser.choose(1, _sorted(matches)))
         for comparison in settings.comparisons:
             coarsen(comparison)
-        choosing.fit = train_jointly(job, labels)
+        rationale.fit = train_jointly(job, labels)
     if near:
         matches = likely_matches(job)
         picked = job.workspace.score(Scoring.of([]), Blocked(tuple(near)), -math.inf, "Checking")
-        keys = np.concatenate(
-            [[-1], *(part.left.astype(np.int64) << 32 | part.right for part in picked)]
-        )
-        caught = np.isin(matches.left.astype(np.int64) << 32 | matches.right, keys)
+        keys = np.concatenate([[-1], *(pair_keys(part.left, part.right) for part in picked)])
+        caught = np.isin(pair_keys(matches.left, matches.right), keys)
         recalls[near[0]] = float(caught.mean()) if len(caught) else 0.0
     counts = job.workspace.count_pairs(settings.rules)
-    choosing.blocking = [
+    rationale.blocking = [
         RuleReport(str(rule), pairs, recalls[rule])
         for rule, pairs in zip(settings.rules, counts, strict=True)
     ]

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from matchweight.auto.choices import Choices, Choosing
 from matchweight.auto.columns import earlier_results, left_out
 from matchweight.auto.duplicates import LEAST_SHARE, duplicate_shares
 from matchweight.auto.fitting import fit, likely_matches
 from matchweight.auto.mapping import guess_mapping
+from matchweight.auto.rationale import Overrides, Rationale
 from matchweight.auto.recipes import propose_recipes
 from matchweight.cleaning.recipe import cleaned
 from matchweight.engines.base import Engine
@@ -23,46 +23,48 @@ IDENTICAL_ROWS = 10
 
 
 def build(
-    sources: list[Source], choices: Choices, engine: Engine, labels: Labels | None = None
-) -> tuple[Job, Choosing]:
+    sources: list[Source], overrides: Overrides, engine: Engine, labels: Labels | None = None
+) -> tuple[Job, Rationale]:
     linking = len(sources) > 1
     settings = SettingsCreator(
         "link_only" if linking else "dedupe_only",
-        unique_id_column_name=choices.id or "unique_id",
-        column_mapping=dict(choices.mapping),
+        unique_id_column_name=overrides.id or "unique_id",
+        column_mapping=dict(overrides.mapping),
         max_identical_rows=IDENTICAL_ROWS,
         max_iterations=ITERATIONS,
         retain_intermediate_calculation_columns=False,
     )
     settled = [
         settings.unique_id_column_name,
-        *choices.mapping,
-        *choices.mapping.values(),
-        *choices.ignore,
+        *overrides.mapping,
+        *overrides.mapping.values(),
+        *overrides.ignore,
     ]
     guessed = guess_mapping([source.table for source in sources], settled)
     settings.column_mapping |= guessed
     records = records_of(sources, settings)
-    ignored = [find_column(name, records.given.column_names) for name in choices.ignore]
+    ignored = [find_column(name, records.given.column_names) for name in overrides.ignore]
     settings.ignored_columns = ignored
     inputs = [name for name in records.given.column_names if name not in records.key_columns]
     reasons = dict.fromkeys(records.unshared, "not every table has it")
-    reasons |= earlier_results(inputs, choices.kinds) | dict.fromkeys(ignored, "ignored")
-    found = profile(records.given, kinds=choices.kinds, ignore=[*records.key_columns, *reasons])
-    recipe, own = propose_recipes(records, found, choices.date_formats, choices.decimal)
+    reasons |= earlier_results(inputs, overrides.kinds) | dict.fromkeys(ignored, "ignored")
+    found = profile(records.given, kinds=overrides.kinds, ignore=[*records.key_columns, *reasons])
+    recipe, own = propose_recipes(records, found, overrides.date_formats, overrides.decimal)
     settings.cleaning_recipe = recipe.to_dict()
     settings.source_recipes = {name: each.to_dict() for name, each in own.items()}
     records, audit = cleaned(records, settings)
-    chosen = {found[name].name for name in choices.kinds}
-    choosing = Choosing(reasons | left_out(records, found, recipe, chosen), choices=choices)
-    choosing.notes += [f"Took {theirs!r} to be {ours!r}." for theirs, ours in guessed.items()]
-    fields = fields_of([column for column in found if column.name not in choosing.left_out], recipe)
+    chosen = {found[name].name for name in overrides.kinds}
+    rationale = Rationale(reasons | left_out(records, found, recipe, chosen), overrides=overrides)
+    rationale.notes += [f"Took {theirs!r} to be {ours!r}." for theirs, ours in guessed.items()]
+    fields = fields_of(
+        [column for column in found if column.name not in rationale.left_out], recipe
+    )
     if (
         not fields
         and sum(size > 0 for size in records.table_sizes.values()) > linking
         and len(records) > 1
     ):
-        why = "; ".join(f"{name}: {reason}" for name, reason in choosing.left_out.items())
+        why = "; ".join(f"{name}: {reason}" for name, reason in rationale.left_out.items())
         hint = " If the tables name their columns differently, map them with --map." * linking
         raise MatchweightError(
             f"No column is left to compare ({why or 'there are only ids'}).{hint}"
@@ -78,13 +80,13 @@ def build(
         settings.duplicate_free_datasets = "all" if every else list(free)
         job = Job.on(records, audit, settings, engine)
         if fields:
-            fit(job, fields, choices, choosing, labels)
+            fit(job, fields, overrides, rationale, labels)
         return job
 
-    if not linking or choices.duplicate_free is not None:
-        named = choices.duplicate_free or []
+    if not linking or overrides.duplicate_free is not None:
+        named = overrides.duplicate_free or []
         check_names([] if named == "all" else named, records.sources, "table")
-        return trained(records.sources if named == "all" else named), choosing
+        return trained(records.sources if named == "all" else named), rationale
     job = trained(records.sources)
     shares = duplicate_shares(records.source_codes, len(records.sources), likely_matches(job))
     free = [
@@ -92,5 +94,5 @@ def build(
     ]
     for name in records.sources:
         verdict = "hold each entity once" if name in free else "hold duplicates of its own"
-        choosing.notes.append(f"Judged {name!r} to {verdict}.")
-    return job if free == records.sources else trained(free), choosing
+        rationale.notes.append(f"Judged {name!r} to {verdict}.")
+    return job if free == records.sources else trained(free), rationale

@@ -16,10 +16,10 @@ from matchweight.charts.style import (
     Chart,
     Rows,
     finished,
-    listed,
     marker,
     numbered,
     plot,
+    row_axis,
     tips,
 )
 
@@ -61,7 +61,7 @@ def blocking_chart(counts: Sequence[Mapping[str, Any]], words: Sequence[str]) ->
         }
         for at, (each, label) in enumerate(zip(counts, words, strict=True))
     ]
-    y = listed().axis(labelExpr="slice(datum.label, 6)", labelLimit=420)
+    y = row_axis().axis(labelExpr="slice(datum.label, 6)", labelLimit=420)
     base = plot(rows).encode(y=y, tooltip=tips(rule="", pairs=",", so_far=","))
     bars = base.mark_bar(color=FOR, size=14).encode(
         x=alt.X("before:Q", title="Pairs so far", axis=alt.Axis(format=",", tickCount=4)),
@@ -86,7 +86,7 @@ def completeness_chart(rows: Rows) -> Chart:
         | {"key": numbered(places[row["column"]], row["column"])}
         | {"share": row["filled"] / max(row["rows"], 1)}
         for row in rows
-    ).encode(y=listed(), tooltip=tips(table="", column="", filled=",", rows=","))
+    ).encode(y=row_axis(), tooltip=tips(table="", column="", filled=",", rows=","))
     x = alt.X("share:Q", axis=None, scale=alt.Scale(domain=[0, 1]))
     drawn = alt.layer(
         base.transform_calculate(share="1").mark_bar(color=FAINT, size=13).encode(x=x),
@@ -109,7 +109,7 @@ def profile_chart(columns: Mapping[str, tuple[str, Counted, Counted]]) -> Chart:
         ]
         base = plot(rows).encode(
             x=alt.X("rows:Q", axis=None, scale=alt.Scale(domain=[0, 1.25 * most])),
-            y=listed().axis(labelExpr="slice(datum.label, 6)", labelLimit=150, minExtent=156),
+            y=row_axis().axis(labelExpr="slice(datum.label, 6)", labelLimit=150, minExtent=156),
             tooltip=tips(value="", rows=","),
         )
         numbers = base.mark_text(align="left", dx=4, color=INK, fontSize=10)

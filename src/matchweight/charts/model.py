@@ -18,10 +18,10 @@ from matchweight.charts.style import (
     Rows,
     by_sign,
     finished,
-    listed,
     marker,
     numbered,
     plot,
+    row_axis,
     slider,
     tips,
 )
@@ -74,7 +74,7 @@ def estimates_chart(sessions: Sequence[TrainingSession], parameters: str) -> Cha
                 title=" and ".join(parameters).replace("u", "u (faint)"),
                 scale=alt.Scale(padding=8),
             ),
-            y=listed(),
+            y=row_axis(),
             shape=alt.Shape("session:N", legend=legend),
             color=alt.Color("session:N", legend=legend).scale(range=[FOR, AGAINST, INK, NEUTRAL]),
             opacity=alt.when(of="m").then(alt.value(1)).otherwise(alt.value(0.35)),
@@ -141,7 +141,7 @@ def frequencies_chart(name: str, levels: Mapping[str, tuple[float, Rows]]) -> Ch
     parts = []
     for level, (usual, values) in levels.items():
         rows = [row | {"key": numbered(at, row["value"])} for at, row in enumerate(values)]
-        base = plot(rows).encode(y=listed(), tooltip=tips(value="", share=".3~%", weight="+.2f"))
+        base = plot(rows).encode(y=row_axis(), tooltip=tips(value="", share=".3~%", weight="+.2f"))
         stems = base.mark_rule(color=PLAIN).encode(
             x=alt.X("weight:Q", title=_WEIGHT, scale=alt.Scale(zero=False)), x2=alt.datum(usual)
         )
@@ -201,7 +201,7 @@ def _by_comparison(drawn: Any, rows: Rows) -> Any:
 def _weights() -> Any:
     base = alt.Chart().encode(
         x=alt.X("weight:Q", title=_WEIGHT, scale=alt.Scale(padding=30)),
-        y=listed(),
+        y=row_axis(),
         opacity=alt.when(active=True).then(alt.value(1)).otherwise(alt.value(0.3)),
         tooltip=_LEVEL_TIPS,
     )
@@ -215,7 +215,7 @@ def _weights() -> Any:
 
 
 def _m_and_u() -> Any:
-    base = alt.Chart().encode(y=listed(), tooltip=_LEVEL_TIPS)
+    base = alt.Chart().encode(y=row_axis(), tooltip=_LEVEL_TIPS)
     axis = alt.Axis(format="~%", values=[10.0**power for power in range(-12, 1, 2)], tickCount=99)
     x = alt.X("m:Q", title="Share of pairs", scale=alt.Scale(type="log"), axis=axis)
     among = alt.Scale(domain=["m", "u"], range=[FOR, AGAINST])

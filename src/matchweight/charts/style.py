@@ -124,7 +124,7 @@ def by_sign(field: str) -> Any:
     return alt.when(alt.datum[field] >= 0).then(alt.value(FOR)).otherwise(alt.value(AGAINST))
 
 
-def listed(field: str = "key") -> alt.Y:
+def row_axis(field: str = "key") -> alt.Y:
     """An axis in the order of the rows, whose values are `numbered` so that none can collide."""
     axis = alt.Axis(labelExpr="slice(datum.label, indexof(datum.label, ' ') + 1)")
     return alt.Y(f"{field}:N", title=None, axis=axis)

@@ -13,9 +13,9 @@ from matchweight.charts.style import (
     PLAIN,
     Chart,
     finished,
-    listed,
     numbered,
     plot,
+    row_axis,
     slider,
     tips,
 )
@@ -39,7 +39,7 @@ def waterfall_chart(
         for pair, (fall, (left, right)) in enumerate(zip(falls, names, strict=True), 1)
         for at, row in enumerate([_heading(left, right), *_rows(fall, filter_nulls)])
     ]
-    base = plot(rows).transform_filter("datum.pair == pair").encode(y=listed())
+    base = plot(rows).transform_filter("datum.pair == pair").encode(y=row_axis())
     steps = base.transform_filter("isValid(datum.weight)")
     layers, x = [], 8.0
     strong = alt.expr("datum.kind == 'total' || datum.kind == 'heading' ? 'bold' : 'normal'")
@@ -55,7 +55,7 @@ def waterfall_chart(
     bars = steps.mark_bar(size=14, cornerRadius=2).encode(
         x=alt.X("start:Q", axis=axis),
         x2="end:Q",
-        y=listed().axis(None),
+        y=row_axis().axis(None),
         color=alt.Color("kind:N", legend=None).scale(
             domain=list(_COLOURS), range=list(_COLOURS.values())
         ),
@@ -63,9 +63,9 @@ def waterfall_chart(
     )
     joints = steps.transform_filter("datum.kind != 'total' && datum.kind != 'context'")
     joints = joints.mark_tick(color=PLAIN, size=ROW + 14, yOffset=ROW / 2, thickness=1)
-    spacer = base.mark_text().encode(y=listed().axis(None))
+    spacer = base.mark_text().encode(y=row_axis().axis(None))
     even = plot([{"start": 0}]).mark_rule(color=NEUTRAL, strokeDash=[4, 3]).encode(x="start:Q")
-    drawn = alt.layer(spacer, joints.encode(x="end:Q", y=listed().axis(None)), even, bars)
+    drawn = alt.layer(spacer, joints.encode(x="end:Q", y=row_axis().axis(None)), even, bars)
     both = alt.hconcat(
         alt.layer(*layers).properties(width=x + 40, height=alt.Step(ROW)),
         drawn.properties(width=BARS_WIDTH, height=alt.Step(ROW)),

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from matchweight.errors import MatchweightError
+from matchweight.tables.arrays import as_text
 from matchweight.tables.patterns import python_pattern
-from matchweight.tables.text import as_text
 
 Mask = NDArray[np.bool_]
 Counts = NDArray[np.int64]
@@ -103,8 +103,8 @@ class Coded(NamedTuple):
         whole = column.combine_chunks()
         if pa.types.is_integer(whole.type):
             coded = cls.of(whole)
-            return cls(as_text(coded.values), coded.codes)
-        return cls.of(as_text(whole))
+            return cls(as_text(coded.values, pa.string()), coded.codes)
+        return cls.of(as_text(whole, pa.string()))
 
     def rows(self) -> pa.Array:
         return self.values.take(self.codes)

@@ -16,7 +16,7 @@ from matchweight.cleaning.rule import (
     ValueRule,
 )
 from matchweight.errors import find_column
-from matchweight.tables.text import as_text
+from matchweight.tables.arrays import as_text
 
 # Spellings of "no value" that are nobody's name.
 _MARKERS = (
@@ -83,7 +83,7 @@ class FillNulls(CleaningRule):
 def filled_from(column: Coded, source: pa.Array) -> Coded:
     own = column.rows()
     if own.type != source.type or pa.types.is_nested(own.type):
-        own, source = as_text(own), as_text(source)
+        own, source = as_text(own, pa.string()), as_text(source, pa.string())
     return Coded.of(pc.coalesce(own, source))
 
 

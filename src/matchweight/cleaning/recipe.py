@@ -50,10 +50,9 @@ from matchweight.cleaning.validation import (
 )
 from matchweight.errors import MatchweightError
 from matchweight.model.settings import SettingsCreator
-from matchweight.tables.arrays import plain
+from matchweight.tables.arrays import as_text, plain
 from matchweight.tables.frames import to_arrow
 from matchweight.tables.records import Records
-from matchweight.tables.text import as_text
 
 _VERSION = 2
 
@@ -215,7 +214,11 @@ class OneRecord:
             if columns[read].null_count:
                 columns |= dict.fromkeys(made.values(), columns[read])
                 continue
-            text = columns[read] if columns[read].type == pa.string() else as_text(columns[read])
+            text = (
+                columns[read]
+                if columns[read].type == pa.string()
+                else as_text(columns[read], pa.string())
+            )
             parts = rule.convert(text)
             columns |= {name: parts[part] for part, name in made.items()}
         return columns
@@ -262,3 +265,18 @@ def cleaned(
         parts.append(pa.table([plain(values) for values in new.columns], new.column_names))
         start += size
     return records.with_columns(pa.concat_tables(parts, promote_options="permissive")), Audit(lines)
+
+
+def made_from(settings: SettingsCreator) -> dict[str, str]:
+    """For each column that a model's recipes make, the input column that it is made from."""
+    origins: dict[str, str] = {}
+    for saved in filter(None, [settings.cleaning_recipe, *settings.source_recipes.values()]):
+        recipe = Recipe.from_dict(saved)
+        for column in dict.fromkeys(name for rule in recipe.rules for name, _ in rule.outputs()):
+            origins |= dict.fromkeys(recipe.parts(column).values(), origins.get(column, column))
+    return origins
+
+
+def cleaned_name(settings: SettingsCreator, column: str, part: str = "clean") -> str | None:
+    saved = settings.cleaning_recipe
+    return Recipe.from_dict(saved).parts(column).get(part) if saved else None

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from matchweight.cleaning.arrays import Coded, Counts, Mask, code_columns, to_mask
 from matchweight.errors import MatchweightError, find_column
+from matchweight.tables.arrays import as_text
 from matchweight.tables.reading import count_of
-from matchweight.tables.text import as_text
 
 _EXAMPLES = 3
 
@@ -44,7 +44,7 @@ class AuditLine:
             old, new, counts = before.values, after.values, before.counts(kept)
         else:
             old, new, counts = before.rows(), after.rows(), kept.astype(np.int64)
-        old, new = as_text(old), as_text(new)
+        old, new = as_text(old, pa.string()), as_text(new, pa.string())
         was_null, is_null = to_mask(old.is_null()), to_mask(new.is_null())
         differs = (to_mask(pc.not_equal(old, new)) | (was_null != is_null)) & (counts > 0)
         changed = np.flatnonzero(differs)
@@ -130,7 +130,7 @@ class CleaningState:
 
     def read_text(self, column: str) -> Coded:
         coded = self.read(column)
-        return Coded(as_text(coded.values), coded.codes)
+        return Coded(as_text(coded.values, pa.string()), coded.codes)
 
     def original(self, name: str) -> Coded:
         if name not in self._originals:

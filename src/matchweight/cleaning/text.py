@@ -19,7 +19,7 @@ from matchweight.cleaning.arrays import (
     to_mask,
 )
 from matchweight.cleaning.rule import CLEAN, Parts, ValueRule
-from matchweight.tables.text import LIST_SEPARATOR
+from matchweight.tables.arrays import LIST_SEPARATOR
 
 _ENTITY = r"&#?\w+;"
 _TAG = r"(?i:</?(?:b|i|u|p|br|em|strong|span|div|li|ul|sub|sup)(?: [^<>]*=[^<>]*)? ?/?>)"

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from matchweight.kernel.compiling import Bools, Longs, Rows, WordGrid
 from matchweight.kernel.graphs import join_clusters
+from matchweight.tables.pair_keys import pair_keys
 
 KEPT = -1
 
@@ -109,8 +110,3 @@ class Constraints(NamedTuple):
                 parents[a] = b
                 claims[b] |= claims.pop(a)
         return reasons
-
-
-def pair_keys(a: Rows, b: Rows) -> Longs:
-    """One number for each pair, whichever way round it is given."""
-    return np.asarray(np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b))

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from matchweight.clustering.components import Edges
-from matchweight.clustering.constraints import Constraints, pair_keys
+from matchweight.clustering.constraints import Constraints
 from matchweight.kernel.compiling import Bools, Floats, Longs, Rows, Words
 from matchweight.kernel.graphs import join_clusters
 from matchweight.model.weights import to_probability
+from matchweight.tables.pair_keys import look_up, pair_ends, pair_keys
 
 # Two clusters are judged on all their pairs, or on this many if they have more.
 MOST_PAIRS = 48
@@ -61,7 +62,7 @@ def entities(
         keys, border_of = np.unique_inverse(
             pair_keys(labels[edges.left[active]], labels[edges.right[active]])
         )
-        a, b = _ends(keys)
+        a, b = pair_ends(keys)
         sizes = np.bincount(labels, minlength=count)
         borders = known.updated(keys, partial(_judge, labels, sizes, shuffled, weigh))
         barred = constraints.bar(a, b)
@@ -99,7 +100,7 @@ class _Borders(NamedTuple):
         return _Borders(self.keys[chosen], self.probability[chosen], self.strength[chosen])
 
     def updated(self, keys: Longs, judge: Callable[[Longs], tuple[Floats, Floats]]) -> "_Borders":
-        places, found = _find(self.keys, keys)
+        places, found = look_up(keys, self.keys)
         values = np.empty((2, len(keys)))
         values[:, found] = self.probability[places[found]], self.strength[places[found]]
         values[:, ~found] = judge(keys[~found])
@@ -109,8 +110,15 @@ class _Borders(NamedTuple):
 def _judge(
     labels: Rows, sizes: Longs, shuffled: Rows, weigh: Score, keys: Longs
 ) -> tuple[Floats, Floats]:
-    """The probability that each two clusters are one entity, and the mean weight between them."""
-    a, b = _ends(keys)
+    """The probability that each two clusters are one entity, and the mean weight between them.
+
+    For clusters of sizes a and b, whose pairs have a mean probability p (average linkage):
+
+        odds = p / (1 - p) * clip((a * b / 3) ^ SIZE_POWER, 1, MOST_SIZE_GAIN)
+
+    The power and the limit are empirical.
+    """
+    a, b = pair_ends(keys)
     involved = np.zeros(len(labels), np.bool_)
     involved[a] = involved[b] = True
     members = shuffled[involved[labels[shuffled]]]
@@ -164,11 +172,11 @@ def _weigher(edges: Edges, score: Score | None) -> Score:
 
     def weigh(left: Rows, right: Rows) -> Floats:
         wanted = pair_keys(left, right)
-        places, found = _find(keys, wanted)
+        places, found = look_up(wanted, keys)
         weights = np.full(len(wanted), -np.inf)
         weights[found] = known[places[found]]
         if score and not found.all():
-            weights[~found] = score(*_ends(wanted[~found]))
+            weights[~found] = score(*pair_ends(wanted[~found]))
         return weights
 
     return weigh
@@ -181,12 +189,3 @@ def _settled(edges: Edges, labels: Rows, decided: Floats, threshold: float) -> F
     judged = inside & (decided >= threshold)
     np.minimum.at(weakest, labels[edges.left[judged]], decided[judged])
     return np.where(inside & ~judged, weakest[labels[edges.left]], decided)
-
-
-def _ends(keys: Longs) -> tuple[Rows, Rows]:
-    return (keys >> 32).astype(np.uint32), keys.astype(np.uint32)
-
-
-def _find(sorted_keys: Longs, wanted: Longs) -> tuple[Longs, Bools]:
-    places = np.searchsorted(sorted_keys, wanted)
-    return places, np.append(sorted_keys, -1)[places] == wanted

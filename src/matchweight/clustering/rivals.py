@@ -14,8 +14,15 @@ MOST_GAIN = float(-2 * np.log2(LEAST_UNPARTNERED))
 class Rivals:
     """Belief propagation over the matchings, in which a record's candidates share its odds.
 
-    A pair's odds also rise as more of the records find partners: if nearly all have one, the best
-    candidate is likely right even when it is weak.
+    It follows Williams and Lau (2014), "Approximate evaluation of marginal association
+    probabilities with belief propagation", and is exact where the pairs form no cycle. For records
+    i and j whose pair has odds o_ij = 2^weight * gain:
+
+        from i to j:  a_ij = 1 / (1 + sum over i's other candidates k of o_ik * a_ki)
+        P(i is j)  =  x / (1 + x),  where x = o_ij * a_ij * a_ji
+
+    The gain is the product, over the two records, of 1 / (the share of its table with no partner).
+    If nearly all records have a partner, the best candidate is likely right even when it is weak.
     """
 
     def __init__(

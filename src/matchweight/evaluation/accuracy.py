@@ -17,13 +17,14 @@ from matchweight.evaluation.pairs import (
 from matchweight.explain.wording import describe, joined, picked
 from matchweight.kernel.compiling import Floats, Longs
 from matchweight.linkage.job import Job
-from matchweight.metrics.groups import Integers, look_up, pair_numbers
-from matchweight.metrics.report import flags, ratios
+from matchweight.metrics.groups import Integers
+from matchweight.metrics.report import ratios
 from matchweight.metrics.truth import MATCH, NON_MATCH, Truth
 from matchweight.model.rules import Rule
 from matchweight.model.weights import to_probability
 from matchweight.plan.pairs import Scored
 from matchweight.tables.arrays import from_numpy
+from matchweight.tables.pair_keys import look_up, pair_keys
 from matchweight.tables.result import Result
 
 
@@ -34,7 +35,7 @@ def blocked_matches(job: Job, truth: Truth) -> Longs:
         # Matches share an entity, which is quicker to test than a list of pairs.
         alike = np.flatnonzero(truth.entities.take(part.left) == truth.entities.take(part.right))
         left, right = part.left[alike], part.right[alike]
-        numbers.append(pair_numbers(left, right)[truth.verdicts(left, right) == MATCH])
+        numbers.append(pair_keys(left, right)[truth.verdicts(left, right) == MATCH])
     return np.sort(np.concatenate(numbers))
 
 
@@ -139,7 +140,7 @@ def prediction_errors(
     if "FN" in kinds:
         true = truth.pairs()
         missed = [ends[~accepted.find(*true)[1]] for ends in true]
-        found = look_up(pair_numbers(*missed), blocked_matches(job, truth))[1]
+        found = look_up(pair_keys(*missed), blocked_matches(job, truth))[1]
         left, right = np.append(left, missed[0]), np.append(right, missed[1])
         was_blocked = np.append(was_blocked, found)
     is_missed = np.arange(len(left)) >= wrong.sum()
@@ -160,7 +161,7 @@ def prediction_errors(
         "truth_status": picked(["FP", "FN"], is_missed.astype(np.int8)),
         "explanation": joined([cause, words, _most_misleading(job, scored, is_missed)]),
         "clerical_match_score": from_numpy(is_missed.astype(np.float64)),
-        "found_by_blocking_rules": flags(was_blocked),
+        "found_by_blocking_rules": from_numpy(was_blocked),
     }
     if pairs.is_link_probability:
         places, found = pairs.find(scored.left, scored.right)

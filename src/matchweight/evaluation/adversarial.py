@@ -8,15 +8,14 @@ import pyarrow as pa
 
 from matchweight.cleaning.recipe import cleaned
 from matchweight.errors import MatchweightError, check_names, find_column
-from matchweight.evaluation.cases import Case, built_cases
+from matchweight.evaluation.cases import Case, built_cases, find_roles
 from matchweight.evaluation.pairs import blocked, compared, side_by_side
-from matchweight.evaluation.roles import find_roles
 from matchweight.kernel.hashing import draw
 from matchweight.kinds.kind import Trait
 from matchweight.linkage.job import Job, records_of
-from matchweight.metrics.report import Report, aligned, flags
+from matchweight.metrics.report import Report, aligned
 from matchweight.plan.pairs import DEFAULT_SEED
-from matchweight.tables.arrays import plain, to_numpy
+from matchweight.tables.arrays import from_numpy, plain, to_numpy
 from matchweight.tables.frames import to_arrow
 from matchweight.tables.records import Source
 from matchweight.tables.result import Result
@@ -176,7 +175,7 @@ def _score_row_by_row(home: Job, left: pa.Table, right: pa.Table) -> pa.Table:
         is_blocked[part.left[partners[part.left] == part.right]] = True
     keys = [f"{name}_{side}" for name in both.key_columns for side in "lr"]
     table = side_by_side(job, compared(job, lefts, rights)).drop_columns(keys)
-    return table.append_column("found_by_blocking_rules", flags(is_blocked[lefts]))
+    return table.append_column("found_by_blocking_rules", from_numpy(is_blocked[lefts]))
 
 
 def _result(case: Case, scored: pa.Table, threshold: float) -> CaseResult:
@@ -191,7 +190,7 @@ def _result(case: Case, scored: pa.Table, threshold: float) -> CaseResult:
         n_wrong=int(wrong.sum()),
         n_not_blocked=int((~is_blocked).sum()),
         median_probability=float(np.median(probability)),
-        pairs=Result.of(scored.add_column(0, "is_wrong", flags(wrong))),
+        pairs=Result.of(scored.add_column(0, "is_wrong", from_numpy(wrong))),
     )
 
 

@@ -12,12 +12,13 @@ from matchweight.errors import MatchweightError
 from matchweight.kernel.compiling import Bools, Codes, Floats, Longs, Rows
 from matchweight.linkage.job import Job
 from matchweight.linkage.predictions import Predictions
-from matchweight.metrics.groups import Integers, look_up, pair_numbers
+from matchweight.metrics.groups import Integers
 from matchweight.metrics.inputs import PROBABILITIES, KeyColumns, read_clusters, read_pairs
 from matchweight.metrics.judging import distinct_pairs
 from matchweight.model.rules import Rule
 from matchweight.model.weights import Scoring, to_probability
 from matchweight.plan.pairs import Blocked, Listed, Scored
+from matchweight.tables.pair_keys import look_up, pair_keys
 
 
 class Decided(NamedTuple):
@@ -53,9 +54,9 @@ class Decided(NamedTuple):
 
     def find(self, left: Integers, right: Integers) -> tuple[Longs, Bools]:
         """Where these pairs are among ours, and whether they are."""
-        numbers = pair_numbers(self.left, self.right)
+        numbers = pair_keys(self.left, self.right)
         order = np.argsort(numbers)
-        places, found = look_up(pair_numbers(left, right), numbers[order])
+        places, found = look_up(pair_keys(left, right), numbers[order])
         return order[places] if len(order) else places, found
 
 

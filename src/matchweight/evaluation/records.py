@@ -10,7 +10,7 @@ from matchweight.kernel.compiling import Codes
 from matchweight.linkage.job import Job
 from matchweight.metrics.clustering import Overlaps
 from matchweight.metrics.graphs import Graph, GraphMetrics
-from matchweight.metrics.groups import encode, group_sizes
+from matchweight.metrics.groups import encode_ids, group_sizes
 from matchweight.metrics.report import ratios
 from matchweight.metrics.truth import Truth
 from matchweight.model.weights import to_probability
@@ -58,7 +58,7 @@ def graphs(
 def subgroups(job: Job, column: str, clusters: Codes, truth: Truth | None) -> Result:
     """Rates by record for each value of a column, the largest group first."""
     values = job.records.column(find_column(column, job.records.table.column_names))
-    codes, names = encode(tidy(as_text(values)).cast(pa.large_string()))
+    codes, names = encode_ids(tidy(as_text(values)).cast(pa.large_string()))
     if (codes < 0).any():
         codes = np.where(codes < 0, len(names), codes)
         names = pa.concat_arrays([names, pa.nulls(1, names.type)])

@@ -11,11 +11,11 @@ from matchweight.evaluation.scenarios import Estimate, own_estimate
 from matchweight.kernel.compiling import Codes, Floats, Longs
 from matchweight.linkage.job import Job
 from matchweight.metrics.clustering import ClusteringMetrics, measure_clusters
-from matchweight.metrics.groups import pair_numbers
 from matchweight.metrics.linkage import LinkageMetrics
 from matchweight.metrics.report import Report, aligned, figure, ratio
 from matchweight.metrics.truth import MATCH, NON_MATCH, UNLABELLED, Truth
 from matchweight.model.weights import to_weight
+from matchweight.tables.pair_keys import pair_ends, pair_keys
 from matchweight.tables.reading import count_of
 
 # Pairs less likely than this are left out of scenarios and estimates, unless they are handed in.
@@ -101,12 +101,13 @@ def evaluation(
     right, wrong, unlabelled = (
         int((verdicts[passes] == each).sum()) for each in (MATCH, NON_MATCH, UNLABELLED)
     )
-    numbers = pair_numbers(pairs.left, pairs.right)
+    numbers = pair_keys(pairs.left, pairs.right)
     made = np.sort(np.append(blocked_matches(job, truth), numbers[verdicts == MATCH]))
     made = made[np.diff(made, prepend=-1) != 0]
 
     def count_apart(numbers: Longs) -> int:
-        return int((clusters[numbers >> 32] != clusters[numbers & 0xFFFFFFFF]).sum())
+        left, right = pair_ends(numbers)
+        return int((clusters[left] != clusters[right]).sum())
 
     compared, split = count_apart(made), count_apart(numbers[passes & (verdicts == MATCH)])
     losses = RecallLosses(

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matchweight.cleaning.recipe import Recipe
+from matchweight.cleaning.recipe import made_from
 from matchweight.linkage.job import Job
 from matchweight.model.comparisons import Comparison
 from matchweight.model.expressions import columns_of
-from matchweight.tables import text
+from matchweight.tables.arrays import as_text
 from matchweight.tables.naming import RecordNames
 from matchweight.tables.records import Records
 
 
-class Field(NamedTuple):
+class ShownColumn(NamedTuple):
     """An input column, and the column made from it that the model reads."""
 
     column: str
@@ -37,14 +37,16 @@ class Layout(RecordNames):
         self.records = records = job.records
         hidden = {*records.key_columns, *job.settings.ignored_columns}
         self.inputs = [name for name in records.given.column_names if name not in hidden]
-        self.origins = origins = origins_of(job)
+        self.origins = origins = made_from(job.settings)
         behind = [
-            [Field(origins.get(name, name), name) for name in _subject(comparison)]
+            [ShownColumn(origins.get(name, name), name) for name in _subject(comparison)]
             for comparison in job.settings.comparisons
         ]
         compared = list(dict.fromkeys(field for fields in behind for field in fields))
         shown = {field.column for field in compared}
-        self.fields = compared + [Field(name, name) for name in self.inputs if name not in shown]
+        self.fields = compared + [
+            ShownColumn(name, name) for name in self.inputs if name not in shown
+        ]
         self.behind = [[compared.index(field) for field in fields] for fields in behind]
 
     def values(
@@ -54,7 +56,7 @@ class Layout(RecordNames):
         take = (self.records if records is None else records).take
         wanted = np.array(rows, np.uint32)
         texts = {
-            name: [each or None for each in text.as_text(take(name, wanted)).tolist()]
+            name: [each or None for each in as_text(take(name, wanted)).tolist()]
             for name in {name for field in self.fields for name in field}
         }
         columns = [map(Value, texts[raw], texts[compared]) for raw, compared in self.fields]
@@ -69,15 +71,3 @@ def _subject(comparison: Comparison) -> Sequence[str]:
         if first.is_null_level and first.condition
         else comparison.columns
     )
-
-
-def origins_of(job: Job) -> dict[str, str]:
-    """For each column that cleaning made, the input column that it came from."""
-    settings = job.settings
-    origins: dict[str, str] = {}
-    for saved in filter(None, [settings.cleaning_recipe, *settings.source_recipes.values()]):
-        recipe = Recipe.from_dict(saved)
-        for column in dict.fromkeys(name for rule in recipe.rules for name, _ in rule.outputs()):
-            origins |= dict.fromkeys(recipe.parts(column).values(), origins.get(column, column))
-    given = job.records.given.column_names
-    return {made: column for made, column in origins.items() if column in given}

@@ -1,19 +1,18 @@
 """A pair's weight taken apart: the prior, and a bar for each comparison."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from matchweight.engines.local.chunk import Chunk
-from matchweight.engines.local.scorer import add_adjustments
+from matchweight.engines.local.scorer import rarity_gains
 from matchweight.explain.layout import Layout, Value
 from matchweight.explain.wording import heading_of
+from matchweight.kernel.compiling import Floats
 from matchweight.linkage.job import Job
 from matchweight.model.comparisons import Comparison
 from matchweight.model.levels import Level
-from matchweight.model.weights import probabilities, to_probability, to_weight
+from matchweight.model.weights import Weights, probabilities, to_probability, to_weight
 from matchweight.plan.pairs import Scored
 
 # Other records get a bar of their own if they move a pair's probability by this much.
@@ -69,36 +68,32 @@ class Waterfall:
         return replace(self, bars=tuple(bars))
 
 
-def waterfalls(job: Job, scored: Scored) -> list[Waterfall]:
-    """For a few pairs of the job's records, with no values."""
-    scoring, columns = job.scoring, []
-    pairs = Chunk(scored.left, scored.right)
+def waterfalls(
+    job: Job, scored: Scored, right_rarities: Mapping[str, Floats] | None = None
+) -> list[Waterfall]:
+    """For a few pairs, with no values. Right records from outside the job bring their rarities."""
+    scoring, columns, pairs = job.scoring, [], Chunk(scored.left, scored.right)
+
+    def rarity(column: str) -> tuple[Floats, Floats]:
+        own = job.workspace.rarity(column)
+        return own, right_rarities[column] if right_rarities else own
+
     for weights, levels in zip(scoring.weights, scored.levels, strict=True):
-        rarities = {a.column: (job.workspace.rarity(a.column),) * 2 for a in weights.adjustments}
-        gains = np.zeros(len(levels))
-        add_adjustments(gains, weights.adjustments, rarities, levels, pairs)
-        name, words = weights.comparison.name, findings(weights.comparison)
-        base, gammas = weights.by_level.tolist(), weights.comparison.gammas
-        closest = gammas.index(max(gammas))
-        columns.append(
-            [
-                Bar(
-                    name,
-                    at,
-                    words[at][0],
-                    words[at][1],
-                    base[at] + gain,
-                    gain,
-                    (),
-                    (),
-                    at == closest,
-                )
-                for at, gain in zip(levels.tolist(), gains.tolist(), strict=True)
-            ]
-        )
+        gains = rarity_gains(weights, rarity, levels, pairs)
+        columns.append(bars_of(weights, levels.tolist(), gains.tolist()))
     return [
         Waterfall(scoring.prior, tuple(bars), weight)
         for weight, *bars in zip(scored.weight.tolist(), *columns, strict=True)
+    ]
+
+
+def bars_of(weights: Weights, levels: Sequence[int], gains: Sequence[float]) -> list[Bar]:
+    """One comparison's bar for each of some pairs: its level's weight plus its gain for rarity."""
+    comparison, base = weights.comparison, weights.by_level.tolist()
+    words, closest = findings(comparison), comparison.gammas.index(max(comparison.gammas))
+    return [
+        Bar(comparison.name, at, *words[at], base[at] + gain, gain, is_closest=at == closest)
+        for at, gain in zip(levels, gains, strict=True)
     ]
 
 

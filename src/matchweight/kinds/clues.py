@@ -14,7 +14,7 @@ from matchweight.cleaning.date_formats import looks_like_date
 from matchweight.cleaning.names import is_known_forename, is_like_surname, without_titles
 from matchweight.cleaning.numbers import is_number
 from matchweight.cleaning.text import compact, fold_text, words
-from matchweight.tables.text import evaluate
+from matchweight.tables.arrays import in_duckdb
 
 _SIZE = 2_000
 
@@ -36,7 +36,7 @@ class Sample:
         # Priority sampling (Duffield, Lund and Thorup): keep the values with the greatest
         # count / uniform draw, each weighing max(count, the first priority left out). Common
         # values are all but sure to be drawn, and shares stay unbiased.
-        priority = counts / ((np.asarray(evaluate("hash(value)", values)) + 1.0) / 2.0**64)
+        priority = counts / ((np.asarray(in_duckdb("hash(value)", values)) + 1.0) / 2.0**64)
         bar = np.partition(priority, -_SIZE - 1)[-_SIZE - 1]
         drawn = priority > bar
         return cls(values.filter(drawn), np.maximum(counts[drawn], round(bar)), rows, distinct)

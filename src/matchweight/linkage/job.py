@@ -3,13 +3,13 @@
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from matchweight.cleaning.recipe import cleaned
+from matchweight.cleaning.recipe import cleaned, made_from
 from matchweight.cleaning.rule import Audit
 from matchweight.clustering.components import Edges
 from matchweight.engines.base import Counting, Engine, Registered, Workspace
@@ -63,7 +63,7 @@ class AnyJob(Protocol):
     def rules(self, given: Any) -> tuple[Rule, ...]: ...
 
 
-@dataclass
+@dataclass(frozen=True)
 class Job:
     """`copies` pairs each row beyond `max_identical_rows` with the first that is like it."""
 
@@ -102,8 +102,13 @@ class Job:
         if settings.max_identical_rows:
             columns = columns_used(settings.comparisons)
             copies = workspace.set_aside_copies(columns, settings.max_identical_rows)
-            job.copies = job.copies if settings.link_type == "link_only" else Listed(*copies)
+            if settings.link_type != "link_only":
+                return replace(job, copies=Listed(*copies))
         return job
+
+    def frozen(self) -> "Job":
+        """The same, with a model that can no longer be trained or edited."""
+        return replace(self, settings=self.settings.frozen())
 
     @property
     def duplicate_free(self) -> list[int]:
@@ -248,3 +253,13 @@ def open_job(
     job = Job.open(tables, model, engine)
     use_saved(job.workspace, job.settings, frequencies)
     return job
+
+
+def model_columns(settings: SettingsCreator) -> list[str]:
+    return columns_used(settings.comparisons, settings.rules)
+
+
+def read_columns(settings: SettingsCreator) -> list[str]:
+    """The input columns that comparisons and blocking rules depend on."""
+    origins = made_from(settings)
+    return list(dict.fromkeys(origins.get(name, name) for name in model_columns(settings)))

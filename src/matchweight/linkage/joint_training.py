@@ -15,10 +15,10 @@ from matchweight.linkage.job import Job
 from matchweight.model.comparisons import Comparison
 from matchweight.model.weights import Scoring, Weights, to_probability, to_weight
 from matchweight.plan.pairs import DEFAULT_SEED, DRAWS, Blocked, Listed, PairSource, Sampled, Scored
+from matchweight.tables.pair_keys import pair_keys
 from matchweight.training.em import Outcome, Parameters, TrainingSession
 from matchweight.training.evidence import Evidence, Levels
-from matchweight.training.mixture import AGREES, REVIEWS, Mixture, MixtureFit
-from matchweight.training.plausibility import doubts_about
+from matchweight.training.mixture import AGREES, REVIEWS, Mixture, MixtureFit, doubts_about
 from matchweight.training.projection import project
 
 # Bounds on the random pairs, the blocked pairs whose levels are counted, and those kept singly.
@@ -181,9 +181,9 @@ def _gather(
     left, right, is_match = labels or (listed.left[:0], listed.right[:0], np.zeros(0, np.bool_))
     left, right = np.minimum(left, right), np.maximum(left, right)
     listed = Scored.concat([listed, score(weights, Listed(left, right))], len(comparisons))
-    keys, places = np.unique(listed.left.astype(np.int64) << 32 | listed.right, return_index=True)
+    keys, places = np.unique(pair_keys(listed.left, listed.right), return_index=True)
     known = np.full(len(keys), np.nan)
-    known[keys.searchsorted(left.astype(np.int64) << 32 | right)] = is_match
+    known[keys.searchsorted(pair_keys(left, right))] = is_match
     listed, rarity = listed.where(places), job.workspace.rarity
     return Evidence.of(comparisons, listed, scale, others, rarity, job.possible_pairs), known
 

@@ -20,6 +20,7 @@ from matchweight.model.settings import SettingsCreator
 from matchweight.model.weights import Scoring
 from matchweight.plan.pairs import LINK_TYPE_KEY, Blocked, Scored
 from matchweight.tables.arrays import as_text, whole
+from matchweight.tables.pair_keys import pair_keys
 from matchweight.tables.records import Records, Source
 from matchweight.tables.result import Result
 
@@ -139,5 +140,5 @@ def _by_own_keys(pairs: Result, keys: list[str], link_type: str) -> Result:
 
 
 def _numbered(parts: Iterable[Scored]) -> np.ndarray:
-    numbers = [part.left.astype(np.int64) << 32 | part.right for part in parts]
+    numbers = [pair_keys(part.left, part.right) for part in parts]
     return np.concatenate([np.zeros(0, np.int64), *numbers])

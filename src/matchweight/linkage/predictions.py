@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from matchweight.engines.local.chunk import Chunk
-from matchweight.engines.local.scorer import add_adjustments
+from matchweight.engines.local.scorer import rarity_gains
 from matchweight.errors import MatchweightError
 from matchweight.kernel.compiling import Floats, Rows
 from matchweight.linkage.job import Job
@@ -127,11 +127,8 @@ def _shares(rarity: Floats, rows: np.ndarray) -> pa.Array:
 
 
 def _adjustment(at: int, weights: Weights, rarities: dict[str, Floats], part: Scored) -> pa.Array:
-    totals = np.zeros(len(part.left))
-    both = {column: (rarity, rarity) for column, rarity in rarities.items()}
-    add_adjustments(
-        totals, weights.adjustments, both, part.levels[at], Chunk(part.left, part.right)
-    )
+    pairs = Chunk(part.left, part.right)
+    totals = rarity_gains(weights, lambda name: (rarities[name],) * 2, part.levels[at], pairs)
     return from_numpy(totals)
 
 

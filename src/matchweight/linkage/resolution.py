@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from matchweight.clustering.components import CLUSTERED_AT_KEY, Edges, source_marks
-from matchweight.clustering.constraints import Constraints, pair_keys
+from matchweight.clustering.constraints import Constraints
 from matchweight.clustering.entities import LEAST_WEIGHT, entities
 from matchweight.clustering.rivals import LEAST_UNPARTNERED, Rivals
 from matchweight.kernel.compiling import Bools, Floats, Longs, Rows
@@ -17,6 +17,7 @@ from matchweight.model.settings import Clusterer
 from matchweight.model.weights import to_probability, to_weight
 from matchweight.plan.pairs import Listed, Scored
 from matchweight.tables.arrays import from_numpy
+from matchweight.tables.pair_keys import pair_keys
 from matchweight.tables.records import Records
 from matchweight.tables.result import Result
 from matchweight.tables.stacking import free_name
@@ -27,7 +28,7 @@ SETTLED_WEIGHT = 60.0
 REVIEW_BETWEEN = (0.1, 0.9)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Resolution:
     """`labels` is the least row of each record's cluster. `link_probability` is by edge.
 

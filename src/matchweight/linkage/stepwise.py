@@ -23,8 +23,17 @@ from matchweight.plan.patterns import Patterns
 from matchweight.tables.arrays import from_numpy, to_numpy
 from matchweight.tables.frames import to_arrow
 from matchweight.training import diagnostics
-from matchweight.training.em import TrainingSession, expect, run_em, starting_point
-from matchweight.training.estimates import Estimate, Parameter, adopt, estimate, level_counts
+from matchweight.training.em import (
+    LevelEstimate,
+    Parameter,
+    TrainingSession,
+    adopt,
+    estimate,
+    expect,
+    level_counts,
+    run_em,
+    starting_point,
+)
 
 if TYPE_CHECKING:
     from matchweight.linkage.joint_training import JointFit
@@ -52,7 +61,7 @@ class StepwiseTraining(Generic[Session]):
 
     def __init__(self, backend: Backend) -> None:
         self._backend, self._job = backend, backend.job
-        self._estimates: dict[tuple[str, Parameter], list[Estimate]] = defaultdict(list)
+        self._estimates: dict[tuple[str, Parameter], list[LevelEstimate]] = defaultdict(list)
         self._priors: list[float] = []
         self._records_examined = False
 
@@ -94,7 +103,7 @@ class StepwiseTraining(Generic[Session]):
         min_count_per_level: int | None = 100,
         num_chunks: int = 10,
     ) -> None:
-        """Estimate u from about `max_pairs` random pairs, nearly all of which are not matches.
+        """LevelEstimate u from about `max_pairs` random pairs, nearly all of which are not matches.
 
         They come in `num_chunks` parts, and a comparison stops once each of its levels has been
         seen `min_count_per_level` times. The same seed, or none, always gives the same sample.
@@ -128,7 +137,7 @@ class StepwiseTraining(Generic[Session]):
         *,
         max_pairs: float | None = None,
     ) -> Session:
-        """Estimate m by EM on the pairs that the rule picks, or a sample of `max_pairs` of them.
+        """LevelEstimate m by EM on the pairs that the rule picks, or a sample of `max_pairs` of them.
 
         By default it takes as many as it needs to see 100,000 matches.
         Comparisons that use the rule's columns agree by construction, so they are left out.
@@ -190,16 +199,16 @@ class StepwiseTraining(Generic[Session]):
             for c, levels in zip(free, patterns.levels, strict=True)
         }
         if not fix_u_probabilities:
-            self._adopt("u", {name: Estimate(final.u[name], seen[name]) for name in seen})
+            self._adopt("u", {name: LevelEstimate(final.u[name], seen[name]) for name in seen})
         if not fix_m_probabilities:
-            self._adopt("m", {name: Estimate(final.m[name], seen[name]) for name in seen})
+            self._adopt("m", {name: LevelEstimate(final.m[name], seen[name]) for name in seen})
         if populate_probability_two_random_records_match_from_trained_values:
             self._priors.append(final.match_share * blocked / caught)
             self._set_prior(float(np.median(self._priors)))
         return session
 
     def estimate_m_from_label_column(self, label_colname: str) -> None:
-        """Estimate m from the pairs that share a value of this column, such as a known id."""
+        """LevelEstimate m from the pairs that share a value of this column, such as a known id."""
         pairs, comparisons = (
             Blocked(self._job.rules(block_on(label_colname))),
             self._job.settings.comparisons,
@@ -207,7 +216,7 @@ class StepwiseTraining(Generic[Session]):
         self._adopt_m(self._count_levels(comparisons, pairs, "Comparing matches"))
 
     def estimate_m_from_pairwise_labels(self, labels: Any) -> None:
-        """Estimate m from a table of matches: `unique_id_l` and `_r`, and sources when linking.
+        """LevelEstimate m from a table of matches: `unique_id_l` and `_r`, and sources when linking.
 
         Rows whose `clerical_match_score` is below 0.5 are not matches, and are left out.
         """
@@ -233,7 +242,7 @@ class StepwiseTraining(Generic[Session]):
         count = partial(self._job.workspace.count_patterns, pairs=pairs, step=step)
         return _level_counts(comparisons, count)
 
-    def _adopt(self, parameter: Parameter, estimates: dict[str, Estimate]) -> None:
+    def _adopt(self, parameter: Parameter, estimates: dict[str, LevelEstimate]) -> None:
         unseen = []
         for comparison in self._job.settings.comparisons:
             if comparison.name in estimates:
@@ -271,9 +280,7 @@ class StepwiseTraining(Generic[Session]):
         limit = DRAWS * min(diagnostics.SAMPLE_ROWS / max(len(records), 1), 1)
         chosen = records.in_input_order(draw(records.hashes, DEFAULT_SEED) < limit)
         names = dict.fromkeys(name for each in comparisons for name in each.columns)
-        sample = records.table.select(list(names)).filter(
-            from_numpy(chosen.view(np.uint8)).cast("bool")
-        )
+        sample = records.table.select(list(names)).filter(from_numpy(chosen))
         for problem in diagnostics.problems_in_records(comparisons, sample):
             warn(problem)
 

@@ -3,6 +3,7 @@
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
+from matchweight.cleaning.recipe import made_from
 from matchweight.linkage.backend import Backend
 from matchweight.model.rules import RuleLike
 from matchweight.tables.result import Result
@@ -40,12 +41,11 @@ class BlockingAnalysis:
         self, blocking_rules: Any = None, *, record_sample_proportion: float = 1
     ) -> "Chart":
         from matchweight.charts.data import blocking_chart
-        from matchweight.explain.layout import origins_of
         from matchweight.explain.wording import in_words
 
         job = self._backend.job
         rules = job.settings.rules if blocking_rules is None else job.rules(blocking_rules)
-        words = [in_words(rule, origins_of(self._backend.pilot)) for rule in rules]
+        words = [in_words(rule, made_from(job.settings)) for rule in rules]
         return blocking_chart(self.count_comparisons_from_blocking_rules(rules), words)
 
     def n_largest_blocks(self, blocking_rule: RuleLike, *, n_largest: int = 5) -> Result:

@@ -15,8 +15,12 @@ from matchweight.metrics.components import (
 )
 from matchweight.metrics.gold import LabeledPairs
 from matchweight.metrics.graphs import GraphMetrics, graph_metrics
-from matchweight.metrics.linkage import LinkageMetrics, linkage_metrics
-from matchweight.metrics.sweep import ThresholdSweep, tune_threshold
+from matchweight.metrics.linkage import (
+    LinkageMetrics,
+    ThresholdSweep,
+    linkage_metrics,
+    tune_threshold,
+)
 
 __all__ = [
     "AdjustedMetrics",

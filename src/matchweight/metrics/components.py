@@ -10,11 +10,11 @@ import pyarrow as pa
 from matchweight.errors import MatchweightError, check_names
 from matchweight.metrics.clustering import ClusteringMetrics, measure_clusters
 from matchweight.metrics.gold import LabeledPairs
-from matchweight.metrics.groups import Integers, connect, encode
+from matchweight.metrics.groups import Integers, connect, encode_ids
 from matchweight.metrics.inputs import DECISIONS, SCORES, KeyColumns, read_pairs
 from matchweight.metrics.judging import Judged, checked
 from matchweight.metrics.keys import NO_KEYS, Keys, number_records
-from matchweight.metrics.sweep import checked_grid
+from matchweight.metrics.linkage import checked_grid
 from matchweight.tables.arrays import from_numpy
 from matchweight.tables.result import Result
 
@@ -43,7 +43,7 @@ def connected_components(
     accepted = table.scores >= table.passing(threshold)
     ends = numbering.ours[table.left[accepted]], numbering.ours[table.right[accepted]]
     labels = connect(np.arange(len(numbering.ids)), *ends)
-    columns = {"cluster_id": from_numpy(encode(from_numpy(labels))[0])}
+    columns = {"cluster_id": from_numpy(encode_ids(from_numpy(labels))[0])}
     if keys.sources is not None:
         columns[table.columns.source] = keys.sources.unique().take(from_numpy(numbering.sources))
     return Result.of(pa.table(columns | {table.columns.id or "unique_id": numbering.ids}))

@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from matchweight.clustering.components import CLUSTERED_AT_KEY
 from matchweight.errors import MatchweightError
-from matchweight.kernel.bridges import find_bridges
 from matchweight.kernel.compiling import Floats, Longs
+from matchweight.kernel.graphs import find_bridges
 from matchweight.metrics.groups import Integers, connect, group_sizes
 from matchweight.metrics.inputs import KeyColumns, read_clusters, read_pairs, require_distinct
 from matchweight.metrics.judging import distinct_pairs
 from matchweight.metrics.keys import number_records
-from matchweight.metrics.report import flags, ratios
+from matchweight.metrics.report import ratios
 from matchweight.model.levels import check_probability
 from matchweight.tables.arrays import from_numpy
 from matchweight.tables.frames import to_arrow
@@ -108,7 +108,7 @@ class Graph:
         edges = {
             "composite_unique_id_l": ids.take(from_numpy(self._left)),
             "composite_unique_id_r": ids.take(from_numpy(self._right)),
-            "is_bridge": flags(is_bridge),
+            "is_bridge": from_numpy(is_bridge),
             "cluster_id": cluster_ids.take(from_numpy(self._left)),
             "probability": from_numpy(self._probabilities),
             "records_cut_off": from_numpy(np.minimum(self._cut_off, self._rest)),

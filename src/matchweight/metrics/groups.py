@@ -6,22 +6,21 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from matchweight.kernel.compiling import Bools, Codes, Longs, Rows
+from matchweight.kernel.compiling import Codes, Longs, Rows
 from matchweight.kernel.graphs import join_clusters
 from matchweight.kernel.hashing import combine, hash_strings
 from matchweight.kernel.numbering import number_integers, number_strings
-from matchweight.tables.arrays import from_numpy, string_buffers, to_numpy, whole
+from matchweight.tables.arrays import encode, from_numpy, string_buffers, to_numpy, whole
 
 Integers = NDArray[np.integer[Any]]
 
 
-def encode(values: Any) -> tuple[Codes, pa.Array]:
-    """A code for each value in order of first appearance, -1 for null, and the distinct values."""
+def encode_ids(values: Any) -> tuple[Codes, pa.Array]:
+    """As `encode`, and faster where most values are distinct."""
     values = whole(values)
     if len(values) and not values.null_count and (numbered := _number_ids(values)):
         return numbered[0], values.take(from_numpy(numbered[1]))
-    encoded = values.dictionary_encode()
-    return to_numpy(encoded.indices, -1), encoded.dictionary
+    return encode(values)
 
 
 def _number_ids(values: pa.Array) -> tuple[Codes, Longs] | None:
@@ -60,22 +59,6 @@ def connect(labels: Integers, left: Integers, right: Integers) -> Rows:
     """Labels, each the least record of its cluster, after following these edges too."""
     rows = (np.ascontiguousarray(each, np.uint32) for each in (labels, left, right))
     return join_clusters(next(rows), next(rows), next(rows), np.zeros((len(labels), 0), np.uint64))
-
-
-def pair_numbers(left: Integers, right: Integers) -> Longs:
-    """One number for each pair, whichever way round it is."""
-    least: Longs = np.minimum(left, right).astype(np.int64)
-    return np.asarray(least << 32 | np.maximum(left, right))
-
-
-def look_up(wanted: Longs, ordered: Longs) -> tuple[Longs, Bools]:
-    """Where each number is among the sorted ones, and whether it is there at all."""
-    if not len(ordered):
-        return np.zeros(len(wanted), np.int64), np.zeros(len(wanted), np.bool_)
-    # Searching in order keeps a long list in the cache.
-    order, places = np.argsort(wanted), np.empty(len(wanted), np.int64)
-    places[order] = np.searchsorted(ordered[:-1], wanted[order])
-    return places, ordered[places] == wanted
 
 
 def pairs_within(groups: Integers) -> tuple[Longs, Longs]:

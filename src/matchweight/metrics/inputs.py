@@ -12,7 +12,7 @@ from matchweight.cleaning.arrays import is_among
 from matchweight.cleaning.missing import is_marker
 from matchweight.errors import MatchweightError, find_column
 from matchweight.kernel.compiling import Codes, Floats
-from matchweight.metrics.groups import Integers, encode
+from matchweight.metrics.groups import Integers, encode_ids
 from matchweight.metrics.keys import Keys
 from matchweight.model.weights import to_probability
 from matchweight.plan.pairs import LINK_TYPE_KEY, Scored
@@ -90,8 +90,8 @@ def groups_in(table: pa.Table, name: str) -> Codes:
     """A code for each distinct value of a column, and -1 for what is missing."""
     values = whole(plain(table[name]))
     if pa.types.is_integer(values.type):
-        return encode(values)[0]
-    codes, names = encode(pc.utf8_trim_whitespace(as_text(tidy(values))))
+        return encode_ids(values)[0]
+    codes, names = encode_ids(pc.utf8_trim_whitespace(as_text(tidy(values))))
     # Else all the records marked "N/A" would be taken for one entity.
     kept = ~(is_marker(names) | is_among(names, ("NA", "NULL")))
     return np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)[codes]

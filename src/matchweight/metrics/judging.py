@@ -7,11 +7,12 @@ import numpy as np
 from matchweight.errors import MatchweightError, warn
 from matchweight.kernel.compiling import Floats
 from matchweight.metrics.gold import LabeledPairs
-from matchweight.metrics.groups import Integers, pair_numbers
+from matchweight.metrics.groups import Integers
 from matchweight.metrics.inputs import PairTable
 from matchweight.metrics.keys import Keys, Numbering, number_records
 from matchweight.metrics.truth import Truth, Verdicts
 from matchweight.tables.arrays import from_numpy
+from matchweight.tables.pair_keys import pair_keys
 
 
 def checked(gold: LabeledPairs) -> LabeledPairs:
@@ -92,7 +93,7 @@ class Judged:
 def distinct_pairs(left: Integers, right: Integers, scores: Floats) -> Integers:
     """Where each pair of two records has its best score."""
     places = np.flatnonzero(left != right)
-    numbers = pair_numbers(left[places], right[places])
+    numbers = pair_keys(left[places], right[places])
     if np.diff(np.sort(numbers)).all():
         return places
     order = np.argsort(numbers)

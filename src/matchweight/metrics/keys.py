@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from matchweight.errors import MatchweightError, warn
 from matchweight.kernel.compiling import Codes
-from matchweight.metrics.groups import crossed, encode
+from matchweight.metrics.groups import crossed, encode_ids
 from matchweight.tables.arrays import as_text, from_numpy, plain, to_numpy, whole
 from matchweight.tables.records import Records
 
@@ -64,15 +64,15 @@ def number_records(ours: Keys, theirs: Keys, two_tables: bool | None = None) -> 
     With `two_tables`, a left id and a right id are different records even if they are equal. That
     is also so, unless it is False, when their pairs join an id to itself.
     """
-    codes, ids = encode(_joined([ours.ids, theirs.ids]))
+    codes, ids = encode_ids(_joined([ours.ids, theirs.ids]))
     our_ids, their_ids = np.split(codes, [len(ours)])
     if ours.sources is not None and theirs.sources is not None:
-        return _keyed(codes, ids, encode(_joined([ours.sources, theirs.sources]))[0], len(ours))
+        return _keyed(codes, ids, encode_ids(_joined([ours.sources, theirs.sources]))[0], len(ours))
     named, its_ids = (ours, our_ids) if theirs.sources is None else (theirs, their_ids)
     unnamed = theirs if named is ours else ours
     sources, is_shared = np.full(len(ids), -1, np.int32), False
     if named.sources is not None:
-        tables, names = encode(named.sources)
+        tables, names = encode_ids(named.sources)
         sources[its_ids] = tables
         is_shared = bool((sources[its_ids] != tables).any())
         if is_shared and not len(unnamed):

@@ -47,10 +47,6 @@ def ratios(parts: Any, wholes: Any) -> pa.Array:
     return from_numpy(values, np.isfinite(values))
 
 
-def flags(values: Any) -> pa.Array:
-    return from_numpy(values.view(np.uint8)).cast(pa.bool_())
-
-
 def harmonic_mean(a: float | None, b: float | None) -> float | None:
     return None if a is None or b is None else ratio(2 * a * b, a + b) or 0.0
 

@@ -10,16 +10,9 @@ from numpy.typing import NDArray
 
 from matchweight.kernel.compiling import Bools, Codes, Longs, Words
 from matchweight.kernel.hashing import draw
-from matchweight.metrics.groups import (
-    Integers,
-    connect,
-    crossed,
-    group_sizes,
-    look_up,
-    pair_numbers,
-    pairs_within,
-)
+from matchweight.metrics.groups import Integers, connect, crossed, group_sizes, pairs_within
 from matchweight.plan.pairs import DRAWS
+from matchweight.tables.pair_keys import look_up, pair_keys
 
 MATCH, NON_MATCH, UNLABELLED = 1, 0, -1
 Verdicts = NDArray[np.int8]
@@ -81,7 +74,7 @@ class Truth:
                 verdicts[self.sources.take(left) == self.sources.take(right)] = UNLABELLED
         else:
             numbers, firsts = self._distinct
-            places, found = look_up(pair_numbers(left, right), numbers)
+            places, found = look_up(pair_keys(left, right), numbers)
             otherwise = NON_MATCH if self.listing.complete else UNLABELLED
             verdicts = np.full(len(left), otherwise, np.int8)
             verdicts[found] = self.listing.verdicts[firsts[places[found]]]
@@ -144,11 +137,11 @@ class Truth:
         """The places in the listing of pairs that it labels in two ways."""
         assert self.listing
         numbers, firsts = self._distinct
-        places, _ = look_up(pair_numbers(*self.listing[:2]), numbers)
+        places, _ = look_up(pair_keys(*self.listing[:2]), numbers)
         return np.flatnonzero(self.listing.verdicts != self.listing.verdicts[firsts[places]])
 
     @cached_property
     def _distinct(self) -> tuple[Longs, Longs]:
         """The listed pairs' numbers in order, and where each is first listed."""
         assert self.listing
-        return np.unique(pair_numbers(*self.listing[:2]), return_index=True)
+        return np.unique(pair_keys(*self.listing[:2]), return_index=True)

@@ -9,13 +9,14 @@ from sqlglot import exp
 from matchweight.errors import MatchweightError, check_names
 from matchweight.model.column_expression import text_of
 from matchweight.model.expressions import columns_of, on_side, sides_of
+from matchweight.model.freezing import Freezable
 from matchweight.model.levels import Level
 
 MAX_LEVELS = 100
 
 
 @dataclass
-class Comparison:
+class Comparison(Freezable):
     levels: list[Level]
     name: str = ""
     description: str = ""

@@ -2,17 +2,18 @@
 
 import math
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any, Self
 
 from matchweight.errors import MatchweightError, check_names
 from matchweight.model.expressions import Expr, parse_condition, to_sql
+from matchweight.model.freezing import Freezable
 from matchweight.model.functions import fold
 
 
 @dataclass
-class Level:
+class Level(Freezable):
     """A condition on a pair; None is the last level, which takes every remaining pair.
 
     Its weight is log2(m / u), unless `match_weight` states it. A `jointly_fitted` weight allows for
@@ -49,7 +50,8 @@ class Level:
         check_names(options, [field.name for field in fields(self)][1:], "level option")
         if {"m_probability", "u_probability"} & options.keys():
             self.match_weight, self.jointly_fitted = None, False
-        vars(self).update(options)
+        for name, value in options.items():
+            setattr(self, name, value)
         self.__post_init__()
         return self
 
@@ -79,7 +81,7 @@ class Level:
     def of(cls, level: "Level | dict[str, Any]", dialect: str | None = None) -> "Level":
         """A copy of a level, or the level that a dictionary describes."""
         if isinstance(level, Level):
-            return cls(**vars(level))
+            return replace(level)
         if not isinstance(level, dict) or not isinstance(level.get("sql_condition"), str):
             raise MatchweightError(f"Expected a level or a dict with sql_condition, not {level!r}.")
         options = {name: value for name, value in level.items() if value is not None}

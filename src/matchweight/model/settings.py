@@ -1,13 +1,14 @@
 """Everything that defines a linkage, and its versioned form as a dictionary."""
 
 from copy import deepcopy
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, get_args
 
 from sqlglot import exp
 
 from matchweight.errors import MatchweightError, check_names
 from matchweight.model.comparisons import Comparison
+from matchweight.model.freezing import Freezable, freeze
 from matchweight.model.frequencies import terms_name
 from matchweight.model.functions import TERM_MEASURES
 from matchweight.model.levels import check_probability
@@ -21,7 +22,7 @@ DEFAULT_PRIOR = 0.0001
 
 
 @dataclass
-class SettingsCreator:
+class SettingsCreator(Freezable):
     """A model. Comparisons and rules may also be given as dictionaries, and rules as SQL."""
 
     link_type: LinkType
@@ -96,8 +97,13 @@ class SettingsCreator:
         return list(dict.fromkeys(names))
 
     def copy(self) -> "SettingsCreator":
-        """One that shares nothing that can be changed."""
-        return deepcopy(self)
+        """One that can be edited, and shares nothing with this."""
+        return replace(deepcopy(self))
+
+    def frozen(self) -> "SettingsCreator":
+        """One that cannot be edited, down to its levels and its recipe."""
+        fixed: SettingsCreator = self if self.is_frozen else freeze(replace(self))
+        return fixed
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -16,8 +16,7 @@ from matchweight.neighbours.ngrams import NgramSearch
 from matchweight.neighbours.sentences import SentenceModel
 from matchweight.neighbours.vectors import VectorSearch, embedded
 from matchweight.plan.pairs import LINK_TYPE_KEY
-from matchweight.tables import text
-from matchweight.tables.arrays import from_numpy, tidy
+from matchweight.tables.arrays import as_text, from_numpy, tidy
 from matchweight.tables.frames import to_arrow
 from matchweight.tables.records import Records, Source
 from matchweight.tables.result import Result
@@ -104,7 +103,7 @@ class Index:
                 names = [find_column(name, names) for name in self._columns]
             if not names:
                 raise MatchweightError("There is no column to compare, only ids.")
-            parts = [text.as_text(records.column(name)) for name in names]
+            parts = [as_text(records.column(name), pa.string()) for name in names]
             if self._embed is None:
                 # Only the start of the text is read, so long columns go last.
                 found = _joined(sorted(map(fold, parts), key=lambda part: part.nbytes))

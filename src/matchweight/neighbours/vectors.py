@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from matchweight.errors import MatchweightError
 from matchweight.extras import import_for_embeddings
 from matchweight.kernel.compiling import Floats, Rows
-from matchweight.metrics.groups import encode
+from matchweight.metrics.groups import encode_ids
 from matchweight.tables.arrays import from_numpy, is_list, to_numpy
 
 # Up to this many vectors, each query meets all of them. More go in a graph, which is approximate.
@@ -53,7 +53,7 @@ class VectorSearch:
 
 def embedded(texts: pa.Array, embed: Callable[[list[str]], Any]) -> pa.Array:
     """A vector for each text, made once for each distinct one."""
-    codes, distinct = encode(texts)
+    codes, distinct = encode_ids(texts)
     if not len(distinct):
         return pa.nulls(len(texts))
     matrix = np.asarray(embed(distinct.to_pylist()), np.float32)

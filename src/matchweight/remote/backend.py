@@ -19,7 +19,7 @@ from matchweight.model.settings import SettingsCreator
 from matchweight.model.weights import Scoring
 from matchweight.plan.pairs import LINK_TYPE_KEY
 from matchweight.remote.components import connected
-from matchweight.remote.engine import RemoteTable, SqlColumn, numbered, select_list
+from matchweight.remote.engine import RemoteTable, SqlColumn, numbered_columns, select_list
 from matchweight.remote.job import RemoteJob
 from matchweight.remote.records import freed
 from matchweight.sql.lowering import double
@@ -137,5 +137,5 @@ class RemoteBackend:
         )
         metadata = {CLUSTERED_AT_KEY: repr(threshold)}
         return RemoteTable(
-            engine, engine.keep(engine.create(sql)), numbered(fields), None, metadata
+            engine, engine.keep(engine.create(sql)), numbered_columns(fields), None, metadata
         )

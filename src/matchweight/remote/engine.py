@@ -31,7 +31,7 @@ class SqlColumn:
     sql: str
 
 
-def numbered(columns: Iterable[pa.SqlColumn | SqlColumn]) -> list[SqlColumn]:
+def numbered_columns(columns: Iterable[pa.SqlColumn | SqlColumn]) -> list[SqlColumn]:
     return [
         SqlColumn(each.name, each.kind if isinstance(each, SqlColumn) else each.type, f"c{at}")
         for at, each in enumerate(columns)
@@ -39,7 +39,7 @@ def numbered(columns: Iterable[pa.SqlColumn | SqlColumn]) -> list[SqlColumn]:
 
 
 def select_list(values: Iterable[str]) -> str:
-    """A select list whose columns are `numbered`."""
+    """A select list whose columns are `numbered_columns`."""
     return ", ".join(f"{value} as c{at}" for at, value in enumerate(values))
 
 

@@ -8,10 +8,15 @@ import pyarrow as pa
 from matchweight.errors import MatchweightError
 from matchweight.model.settings import SettingsCreator
 from matchweight.plan.pairs import DEFAULT_SEED, DRAWS
-from matchweight.remote.engine import RemoteEngine, RemoteTable, SqlColumn, numbered, select_list
+from matchweight.remote.engine import (
+    RemoteEngine,
+    RemoteTable,
+    SqlColumn,
+    numbered_columns,
+    select_list,
+)
+from matchweight.tables.arrays import TEXT
 from matchweight.tables.stacking import free_name
-
-TEXT = pa.large_string()
 
 
 class RemoteRecords:
@@ -79,12 +84,13 @@ class RemoteRecords:
 
     def load(self) -> None:
         """Copy the records, so that every step sees the same ones, and check their keys."""
+        columns = self._columns.values()
         sql = "\nunion all\n".join(
-            f"select {select_list(values[at] for _, values in self._columns.values())} from {relation}"
+            f"select {select_list(values[at] for _, values in columns)} from {relation}"
             for at, relation in enumerate(self._relations)
         )
         name = self.engine.create(self._with_ids(sql) if self.generated_ids else sql)
-        self.table = RemoteTable(self.engine, name, numbered(self.schema))
+        self.table = RemoteTable(self.engine, name, numbered_columns(self.schema))
         own = self.table.field(self.id_column).sql
         source = self.table.field(self.source_column).sql if self.source_column else "'table_0'"
         counts = self.engine.fetch(
@@ -119,7 +125,7 @@ class RemoteRecords:
 
     def _with_ids(self, sql: str) -> str:
         """A hash of the row's content, and its number among the rows with that hash."""
-        fields = numbered(list(self.schema)[1:])
+        fields = numbered_columns(list(self.schema)[1:])
         texts = [
             f"coalesce({self._text(each.sql)}, '')"
             for each in fields

@@ -20,7 +20,7 @@ from matchweight.model.weights import Scoring
 from matchweight.plan.joins import Join, joins_of
 from matchweight.plan.pairs import DEFAULT_SEED, Blocked, Sampled
 from matchweight.plan.patterns import STEPS_PER_BIT, Patterns
-from matchweight.remote.engine import RemoteTable, SqlColumn, numbered, select_list
+from matchweight.remote.engine import RemoteTable, SqlColumn, numbered_columns, select_list
 from matchweight.remote.job import RemoteJob
 from matchweight.remote.trino import TrinoAPI
 from matchweight.remote.trino_types import TEXT, from_text, tidied
@@ -101,7 +101,7 @@ class TrinoWorkspace:
             sql += f" join {self._table.relation} {side} on {key} = row_{side}"
             if any(each.kind == "share" for each in shown.values()):
                 sql += f" join {self._rarities()} rated_{side} on rated_{side}.row_id = row_{side}"
-        return RemoteTable(self._engine, self._engine.create(sql), numbered(fields))
+        return RemoteTable(self._engine, self._engine.create(sql), numbered_columns(fields))
 
     def _shown(self, shown: Shown, scoring: Scoring) -> tuple[pa.DataType, str]:
         kind, name, at = shown

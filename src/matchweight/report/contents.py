@@ -12,12 +12,12 @@ from matchweight.kernel.compiling import Bools, Floats
 from matchweight.linkage.job import Job
 from matchweight.linkage.resolution import Resolution
 from matchweight.plan.pairs import Scored
-from matchweight.report.exhibits import Exhibits, Group, Plain, cut, model_of
 from matchweight.report.explainer import Explainer
-from matchweight.report.samples import Clusters, Situations
+from matchweight.report.page_data import Group, PageData, Plain, cut, model_of
+from matchweight.report.samples import Clusters, ScenarioSamples
 
 if TYPE_CHECKING:
-    from matchweight.auto.choices import Choosing
+    from matchweight.auto.rationale import Rationale
 
 SCENARIOS, EXAMPLES = 40, 3
 SUSPECT_CLUSTERS, LARGE_CLUSTERS, CLUSTER_RECORDS = 30, 10, 10
@@ -33,26 +33,26 @@ class Contents:
         job: Job,
         scored: Scored,
         resolution: Resolution,
-        choosing: "Choosing | None",
+        rationale: "Rationale | None",
         with_records: bool,
         review_between: tuple[float, float],
     ) -> None:
         self._review_between = review_between
         self._job, self._scored, self._resolution = job, scored, resolution
-        self._choosing, self._with_records = choosing, with_records
+        self._choosing, self._with_records = rationale, with_records
         self._explainer = Explainer(job, scored, resolution)
         self._evaluator = Evaluator.of_run(job, scored, resolution)
 
     def overview(self) -> Plain:
         """The parts whose size depends only on the model."""
-        choosing, job = self._choosing, self._job
+        rationale, job = self._choosing, self._job
         return {
             "withRecords": self._with_records,
             "model": model_of(job, self._explainer.layout),
             "summary": self._summary(),
-            "leftOut": list(choosing.left_out.items()) if choosing else [],
-            "notes": choosing.notes if choosing else [],
-            "doubts": choosing.fit.doubts if choosing and choosing.fit else [],
+            "leftOut": list(rationale.left_out.items()) if rationale else [],
+            "notes": rationale.notes if rationale else [],
+            "doubts": rationale.fit.doubts if rationale and rationale.fit else [],
             "cleaning": self._cleaning(),
             "blocking": self._blocking(),
             "adversarial": self._adversarial(),
@@ -72,7 +72,7 @@ class Contents:
         labels = np.append(labels, clusters.largest(int(LARGE_CLUSTERS * share)))
         labels = np.array(list(dict.fromkeys(labels.tolist())), np.int64)
         members = [Group.whole(rows) for rows in clusters.members(labels, CLUSTER_RECORDS)]
-        exhibits = Exhibits(self._explainer, LONGEST_VALUE * self._with_records)
+        exhibits = PageData(self._explainer, LONGEST_VALUE * self._with_records)
         groups = iter(exhibits.groups([*(g for own in examples for g in own), *members]))
         for scenario, own in zip(shown, examples, strict=True):
             scenario["examples"] = [next(groups) for _ in own]
@@ -82,8 +82,8 @@ class Contents:
         }
 
     @cached_property
-    def _situations(self) -> Situations:
-        return Situations(self._evaluator.scenarios(), self._scored, self._resolution)
+    def _situations(self) -> ScenarioSamples:
+        return ScenarioSamples(self._evaluator.scenarios(), self._scored, self._resolution)
 
     @cached_property
     def _clusters(self) -> Clusters:

@@ -19,7 +19,7 @@ from matchweight.model.weights import to_weight
 from matchweight.plan.joins import joins_of
 from matchweight.plan.pairs import Scored
 from matchweight.report.explanation import Explanation, Reason
-from matchweight.report.graph import Graph
+from matchweight.report.graph import PairGraph
 from matchweight.tables.records import Records, Source
 
 # A comparison is worth naming from this weight, and this many are named on either side.
@@ -42,7 +42,7 @@ _WHY: dict[Reason, str] = {
 class Explainer:
     def __init__(self, job: Job, scored: Scored, resolution: Resolution) -> None:
         self.job, self.scored, self.resolution = job, scored, resolution
-        self.layout, self.graph = Layout(job), Graph(resolution)
+        self.layout, self.graph = Layout(job), PairGraph(resolution)
 
     def explain(self, left: Any, right: Any, *, hide_values: bool = False) -> Explanation:
         """Any two records, each named by its id, as "table:id", or as (table, id)."""

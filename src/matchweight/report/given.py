@@ -10,18 +10,17 @@ from matchweight.clustering.components import CLUSTERED_AT_KEY, Edges
 from matchweight.errors import MatchweightError, find_column
 from matchweight.evaluation.pairs import Decided, clusters_by_row, compared, gathered
 from matchweight.explain.layout import Layout, Value
-from matchweight.explain.waterfall import Bar, Waterfall, findings, waterfalls
+from matchweight.explain.waterfall import Bar, Waterfall, bars_of, waterfalls
 from matchweight.linkage.job import Job
 from matchweight.linkage.predictions import Predictions, Shown, pair_columns
 from matchweight.linkage.resolution import Resolution, least_useful_weight, resolve
 from matchweight.linkage.scoring import scored_pairs
-from matchweight.metrics.groups import pair_numbers
 from matchweight.model.weights import to_probability
 from matchweight.plan.pairs import Scored
 from matchweight.report.contents import UNKNOWN_RULE
-from matchweight.tables.arrays import to_numpy
+from matchweight.tables.arrays import as_text, to_numpy
 from matchweight.tables.frames import to_arrow
-from matchweight.tables.text import as_text
+from matchweight.tables.pair_keys import pair_keys
 
 MOST_WATERFALLS, TOLERANCE = 1000, 1e-4
 
@@ -83,7 +82,7 @@ def _check_weights(ours: np.ndarray, given: np.ndarray) -> None:
 
 def _by_ids(job: Job, table: pa.Table) -> tuple[list[Waterfall], list[tuple[str, str]]]:
     layout, (left, right) = Layout(job), job.rows_of_pairs(table)
-    _, firsts, places = np.unique(pair_numbers(left, right), return_index=True, return_inverse=True)
+    _, firsts, places = np.unique(pair_keys(left, right), return_index=True, return_inverse=True)
     falls = waterfalls(job, compared(job, left[firsts], right[firsts]).where(places))
     rows = left.tolist(), right.tolist()
     shown = zip(falls, *map(layout.values, rows), strict=True)
@@ -102,7 +101,7 @@ def _as_stated(job: Job, table: pa.Table) -> tuple[list[Waterfall], list[tuple[s
     if not terms <= set(table.column_names):
         return None
     found = {
-        shown: (as_text(values) if shown.kind == "input" else values).to_pylist()
+        shown: (as_text(values, pa.string()) if shown.kind == "input" else values).to_pylist()
         for name, shown in columns.items()
         if name in table.column_names
         for values in [table[name].combine_chunks()]
@@ -114,15 +113,12 @@ def _as_stated(job: Job, table: pa.Table) -> tuple[list[Waterfall], list[tuple[s
     def bar(at: int, row: int) -> Bar:
         comparison, rarity = scoring.comparisons[at], cell(Shown("adjustment", at=at), row) or 0.0
         level = comparison.gammas.index(cell(Shown("gamma", at=at), row))
-        weight = float(scoring.weights[at].by_level[level]) + rarity
         names = [layout.fields[field].compared for field in layout.behind[at]]
         left, right = (
             tuple(Value(*[cell(Shown("input", name, side), row)] * 2) for name in names)
             for side in (0, 1)
         )
-        return Bar(
-            comparison.name, level, *findings(comparison)[level], weight, rarity, left, right
-        )
+        return bars_of(scoring.weights[at], [level], [rarity])[0]._replace(left=left, right=right)
 
     rows = range(len(table))
     return [

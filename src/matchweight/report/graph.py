@@ -6,10 +6,11 @@ import numpy as np
 
 from matchweight.kernel.compiling import Longs
 from matchweight.linkage.resolution import Resolution
-from matchweight.metrics.groups import Integers, look_up, pair_numbers
+from matchweight.metrics.groups import Integers
+from matchweight.tables.pair_keys import look_up, pair_keys
 
 
-class Graph:
+class PairGraph:
     """Records are rows, and edges are positions among the scored pairs."""
 
     def __init__(self, resolution: Resolution) -> None:
@@ -48,9 +49,9 @@ class Graph:
         wanted = np.zeros(len(self.labels), np.bool_)
         wanted[left] = wanted[right] = True
         edges = np.flatnonzero(wanted.take(self.left))
-        numbers = pair_numbers(self.left[edges], self.right[edges])
+        numbers = pair_keys(self.left[edges], self.right[edges])
         order = np.argsort(numbers)
-        places, found = look_up(pair_numbers(left, right), numbers[order])
+        places, found = look_up(pair_keys(left, right), numbers[order])
         return np.where(found, np.append(edges[order], -1)[places], -1)
 
     def inside(self, row: int) -> Longs:

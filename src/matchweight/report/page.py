@@ -18,7 +18,7 @@ from matchweight.report.contents import Contents
 from matchweight.version import __version__
 
 if TYPE_CHECKING:
-    from matchweight.auto.choices import Choosing
+    from matchweight.auto.rationale import Rationale
 
 MOST_BYTES = 9_500_000
 # The shares of the usual scenarios and clusters to try, until the page is small enough.
@@ -30,7 +30,7 @@ def write_report(
     job: Job,
     scored: Scored,
     resolution: Resolution,
-    choosing: "Choosing | None" = None,
+    rationale: "Rationale | None" = None,
     *,
     records: bool = True,
     overwrite: bool = True,
@@ -39,7 +39,7 @@ def write_report(
 ) -> None:
     """Without `records`, the page holds no value and no id. It opens at `section`."""
     check_target(Path(path), overwrite=overwrite)
-    page = _page(Contents(job, scored, resolution, choosing, records, review_between), section)
+    page = _page(Contents(job, scored, resolution, rationale, records, review_between), section)
     with replacing(Path(path), overwrite, private=records) as draft:
         draft.write_bytes(page)
 

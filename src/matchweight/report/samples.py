@@ -14,12 +14,12 @@ from matchweight.kernel.compiling import Floats, Longs
 from matchweight.linkage.resolution import Resolution
 from matchweight.metrics.groups import Integers
 from matchweight.plan.pairs import Scored
-from matchweight.report.exhibits import Group, Plain
-from matchweight.report.graph import Graph
+from matchweight.report.graph import PairGraph
+from matchweight.report.page_data import Group, Plain
 from matchweight.tables.arrays import from_numpy
 
 
-class Situations:
+class ScenarioSamples:
     """Scenarios by their codes. What is `at_stake` in one is the errors to expect in it."""
 
     def __init__(self, scenarios: Scenarios, scored: Scored, resolution: Resolution) -> None:
@@ -79,7 +79,7 @@ class Situations:
 class Clusters:
     """Clusters by their labels. `suspects` are those of two or more, the worst first."""
 
-    def __init__(self, scored: Scored, graph: Graph) -> None:
+    def __init__(self, scored: Scored, graph: PairGraph) -> None:
         shapes = graph_of(
             Decided.of(scored), graph.labels.view(np.int32), graph.resolution.threshold
         )

@@ -9,13 +9,13 @@ import numpy as np
 from matchweight.errors import MatchweightError, check_names
 from matchweight.evaluation.pairs import compared
 from matchweight.model.weights import to_weight
-from matchweight.report.exhibits import Exhibits, Group, Plain, arithmetic, model_of, verdict
 from matchweight.report.explainer import Explainer, balance
-from matchweight.report.samples import Clusters, Situations
+from matchweight.report.page_data import Group, PageData, Plain, arithmetic, model_of, verdict
+from matchweight.report.samples import Clusters, ScenarioSamples
 from matchweight.review.queues import Queue, estimate, pair_of
 from matchweight.review.search import Search
 from matchweight.review.what_if import Edits, what_if
-from matchweight.runs.decisions import Decision, Kind, Standing, Verdict, levels_of
+from matchweight.runs.decisions import Decision, Kind, StandingDecisions, Verdict, levels_of
 from matchweight.runs.folder import current
 from matchweight.runs.run import Run
 
@@ -39,9 +39,9 @@ class Desk:
         self._standing = self._log.standing()
         self._explainer = explainer = Explainer(run.job, run.scored, run.resolution)
         self._layout, self._graph = explainer.layout, explainer.graph
-        self._exhibits, self._search = Exhibits(explainer, LONGEST_VALUE), Search(self._layout)
+        self._exhibits, self._search = PageData(explainer, LONGEST_VALUE), Search(self._layout)
         self._scenarios = scenarios = run.evaluation.scenarios()
-        self._situations = Situations(scenarios, run.scored, run.resolution)
+        self._situations = ScenarioSamples(scenarios, run.scored, run.resolution)
         self._clusters = Clusters(run.scored, self._graph)
         self._queues = {
             "sample": Queue.sample(run, self._layout, scenarios),
@@ -209,7 +209,7 @@ class Desk:
         undone = fitting[-1]
         self._log.undo(undone.number, self._who)
         rest = [each for each in self._standing.decisions if each is not undone]
-        self._standing = Standing(rest, self._standing.last + 1)
+        self._standing = StandingDecisions(rest, self._standing.last + 1)
         return self._listed([undone])[0]
 
     def _across(
@@ -227,10 +227,10 @@ class Desk:
         before = self._now()
         (logged,) = self._log.add(decision)
         # If someone else wrote meanwhile, `last` will not match, and `_now` reads the log again.
-        self._standing = Standing([*before.decisions, logged], before.last + 1)
+        self._standing = StandingDecisions([*before.decisions, logged], before.last + 1)
         return {"number": logged.number}
 
-    def _now(self) -> Standing:
+    def _now(self) -> StandingDecisions:
         if self._log.last != self._standing.last:
             self._standing = self._log.standing()
         return self._standing

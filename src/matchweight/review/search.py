@@ -5,8 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from matchweight.explain.layout import Layout
-from matchweight.tables.arrays import from_numpy, string_buffers, to_numpy
-from matchweight.tables.text import as_text
+from matchweight.tables.arrays import as_text, from_numpy, string_buffers, to_numpy
 
 SHELF_ROWS, MOST_WORDS = 32_768, 10
 
@@ -45,7 +44,7 @@ class Search:
         records = self._layout.records
 
         def lowered(name: str) -> pa.Array:
-            return pc.utf8_lower(as_text(records.take(name, rows)))
+            return pc.utf8_lower(as_text(records.take(name, rows), pa.string()))
 
         columns = [lowered(records.id_column)]
         for raw, cleaned in (map(lowered, field) for field in self._layout.fields):

@@ -12,8 +12,7 @@ from matchweight.explain.layout import Layout, Value
 from matchweight.explain.waterfall import Waterfall, waterfalls
 from matchweight.linkage.job import Job
 from matchweight.linkage.outside import every_pair_job
-from matchweight.tables.arrays import is_list
-from matchweight.tables.text import LIST_SEPARATOR
+from matchweight.tables.arrays import LIST_SEPARATOR, is_list
 
 Edits = Mapping[str, str]
 

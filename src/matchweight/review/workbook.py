@@ -18,10 +18,10 @@ from matchweight.explain.layout import Layout
 from matchweight.review.queues import Pair, Queue, pair_of
 from matchweight.runs.decisions import Decision, Verdict
 from matchweight.runs.run import Run
+from matchweight.tables.arrays import as_text
 from matchweight.tables.files import read_table
 from matchweight.tables.naming import Key
 from matchweight.tables.reading import ReadOptions
-from matchweight.tables.text import as_text
 
 SAMPLED, DOUBTFUL = 200, 1000
 VERDICT, WHO, KEYS = "Verdict", "Who", ("Table A", "Id A", "Table B", "Id B")
@@ -100,7 +100,7 @@ def import_workbook(
     table, _ = read_table(path, how or ReadOptions())
     names = [find_column(name, table.column_names, str(path)) for name in (VERDICT, *KEYS)]
     names += [name for name in table.column_names if name.casefold() == EXPORTED.casefold()]
-    lines = list(zip(*(as_text(table[n].combine_chunks()).to_pylist() for n in names), strict=True))
+    lines = list(zip(*(as_text(table[n]).to_pylist() for n in names), strict=True))
     entered: dict[Pair, Verdict] = {}
     seen: dict[Key, tuple[int, str]] = {}
     for line, (typed, source_a, id_a, source_b, id_b, *exported) in enumerate(lines):

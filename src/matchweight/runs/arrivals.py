@@ -16,13 +16,13 @@ from matchweight.auto.columns import SAMPLE_ROWS, earlier_results
 from matchweight.auto.mapping import guess_mapping
 from matchweight.cleaning.arrays import matches, null_where
 from matchweight.cleaning.missing import is_marker
+from matchweight.cleaning.recipe import made_from
 from matchweight.errors import MatchweightError, find_column
 from matchweight.kernel.compiling import Bools, Longs
+from matchweight.linkage.job import read_columns
 from matchweight.model.settings import SettingsCreator
-from matchweight.runs.drift import made_from, read_columns
-from matchweight.runs.state import State
+from matchweight.runs.snapshot import Snapshot
 from matchweight.runs.stored import Stored
-from matchweight.tables import text
 from matchweight.tables.arrays import as_text, from_numpy, plain, tidy, to_numpy, whole
 from matchweight.tables.records import Records
 from matchweight.tables.stacking import stack
@@ -47,9 +47,9 @@ class Arrivals(NamedTuple):
         return self.origins[self.places] < 0
 
 
-def source_for(state: State, named: str | None, file: str | None) -> str:
+def source_for(snapshot: Snapshot, named: str | None, file: str | None) -> str:
     """Which of the run's tables new rows belong to."""
-    sources = state.records.sources
+    sources = snapshot.records.sources
     if named is not None:
         folded = named.strip().casefold()
         ways = folded, re.sub(r"\.(csv|tsv|txt|parquet|xlsx?)(\.gz)?$", "", folded)
@@ -65,21 +65,21 @@ def source_for(state: State, named: str | None, file: str | None) -> str:
 
 
 def with_run_names(
-    state: State, table: pa.Table, source: str, mapping: Mapping[str, str]
+    snapshot: Snapshot, table: pa.Table, source: str, mapping: Mapping[str, str]
 ) -> pa.Table:
     """The rows under the run's names for their columns, and with no column of sources."""
-    old, names, ours = state.records, table.column_names, state.records.given.column_names
-    saved = {a: b for a, b in state.settings.column_mapping.items() if b not in names}
+    old, names, ours = snapshot.records, table.column_names, snapshot.records.given.column_names
+    saved = {a: b for a, b in snapshot.settings.column_mapping.items() if b not in names}
     saved |= {find_column(a, names): find_column(b, ours, "the run") for a, b in mapping.items()}
     spelt = {name.casefold(): name for name in ours}
     names = [saved.get(name, name) for name in names]
     names = [name if name in ours else spelt.get(name.casefold(), name) for name in names]
-    made = {name.casefold() for name in made_from(state.settings)}
+    made = {name.casefold() for name in made_from(snapshot.settings)}
     if taken := [name for name in names if name.casefold() in made]:
         raise MatchweightError(f"Cleaning makes a column called {taken[0]!r}. Rename the new one.")
     table = stack({source: table.rename_columns(names)}, [])[0]
     table = table.drop_columns([n for n in earlier_results(names, {}) if n not in ours])
-    column = old.source_column or state.settings.source_dataset_column_name
+    column = old.source_column or snapshot.settings.source_dataset_column_name
     if (old.source_column or source not in old.sources) and column in names:
         if others := set(as_text(table[column]).unique().to_pylist()) - {source}:
             raise MatchweightError(
@@ -87,13 +87,13 @@ def with_run_names(
                 "source's rows by themselves, with --source."
             )
         table = table.drop_columns(column)
-    _check_not_renamed(state, table)
+    _check_not_renamed(snapshot, table)
     return table
 
 
-def lacking_columns(state: State, rows: pa.Table) -> list[str]:
+def lacking_columns(snapshot: Snapshot, rows: pa.Table) -> list[str]:
     """The columns that the model reads and these rows do not have."""
-    return [name for name in read_columns(state.settings) if name not in rows.column_names]
+    return [name for name in read_columns(snapshot.settings) if name not in rows.column_names]
 
 
 def in_run_types(records: Records, rows: pa.Table) -> pa.Table:
@@ -109,7 +109,7 @@ def as_kept(values: pa.ChunkedArray, kept: pa.Table, name: str) -> pa.ChunkedArr
     if values.type == kind or pa.types.is_nested(kind) or pa.types.is_nested(values.type):
         return values
     if kind == pa.large_string():
-        return pa.chunked_array([text.as_text(whole(values)).cast(kind)])
+        return pa.chunked_array([as_text(values, kind)])
     if values.type == pa.large_string():
         written = tidy(pc.utf8_trim_whitespace(whole(values))).cast(pa.large_string())
         is_blank = is_marker(written.cast(pa.string())) & ~matches(written, r"\d")
@@ -123,9 +123,9 @@ def as_kept(values: pa.ChunkedArray, kept: pa.Table, name: str) -> pa.ChunkedArr
     return values
 
 
-def arrive(state: State, table: pa.Table, source: str) -> Arrivals:
+def arrive(snapshot: Snapshot, table: pa.Table, source: str) -> Arrivals:
     """A row whose id the source has updates that record, in the columns that it brings."""
-    old = state.records if source in state.records.sources else _with_source(state, source)
+    old = snapshot.records if source in snapshot.records.sources else _with_source(snapshot, source)
     if old.source_column:
         table = table.append_column(old.source_column, pa.repeat(source, len(table)))
     brought = table.column_names
@@ -162,7 +162,7 @@ def differ(
     """Whether each two rows differ in these columns. Without `blanks`, filling one is no change."""
     found = np.zeros(len(ours), np.bool_)
     for name in names if len(ours) else ():
-        a, b = (text.as_text(whole(table[name].take(from_numpy(rows)))) for rows in (ours, theirs))
+        a, b = (as_text(table[name].take(from_numpy(rows)), pa.string()) for rows in (ours, theirs))
         found |= to_numpy(pc.not_equal(a.fill_null("") if blanks else a, b.fill_null("")))
     return found
 
@@ -186,9 +186,9 @@ def _misfit(values: pa.ChunkedArray, kept: pa.Table, name: str) -> str | None:
     )
 
 
-def _with_source(state: State, source: str) -> Stored:
-    old, given = state.records, state.records.given
-    column = old.source_column or state.settings.source_dataset_column_name
+def _with_source(snapshot: Snapshot, source: str) -> Stored:
+    old, given = snapshot.records, snapshot.records.given
+    column = old.source_column or snapshot.settings.source_dataset_column_name
     if not old.source_column:
         if column.casefold() in map(str.casefold, given.column_names):
             raise MatchweightError(
@@ -200,11 +200,11 @@ def _with_source(state: State, source: str) -> Stored:
     return Stored(given, old.id_column, column, sources, sizes, old.generated_ids)
 
 
-def _check_not_renamed(state: State, rows: pa.Table) -> None:
+def _check_not_renamed(snapshot: Snapshot, rows: pa.Table) -> None:
     """An update may lack any column, so one under another name would be kept beside the old."""
-    stored = state.records.given
+    stored = snapshot.records.given
     extra = [name for name in rows.column_names if name not in stored.column_names]
-    if extra and (lacking := lacking_columns(state, rows)):
+    if extra and (lacking := lacking_columns(snapshot, rows)):
         samples = [stored.select(lacking)[:SAMPLE_ROWS], rows.select(extra)[:SAMPLE_ROWS]]
         for theirs, ours in guess_mapping(samples, []).items():
             raise MatchweightError(

@@ -1,4 +1,4 @@
-"""From one state of a run to the next: records removed, rules changed, a new model."""
+"""From one snapshot of a run to the next: records removed, rules changed, a new model."""
 
 import textwrap
 from collections.abc import Sequence
@@ -8,21 +8,21 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from matchweight.auto.choices import Choosing
 from matchweight.auto.modelling import build
+from matchweight.auto.rationale import Rationale
 from matchweight.kernel.compiling import Longs
-from matchweight.linkage.job import Job, records_of
+from matchweight.linkage.job import Job, read_columns, records_of
 from matchweight.linkage.joint_training import Labels, train_jointly
 from matchweight.model.frequencies import Frequencies, split_terms_name
 from matchweight.model.settings import SettingsCreator
 from matchweight.plan.pairs import Scored
 from matchweight.runs import arrivals
-from matchweight.runs.decisions import Standing
-from matchweight.runs.drift import Baseline, read_columns
+from matchweight.runs.constraints import verdicts_of
+from matchweight.runs.decisions import StandingDecisions
+from matchweight.runs.drift import Baseline
 from matchweight.runs.recognising import marks_of
-from matchweight.runs.restraints import verdicts_of
 from matchweight.runs.settling import rearranged, settle
-from matchweight.runs.state import Options, State, feature_of, frequencies_of, keys_of, local
+from matchweight.runs.snapshot import Options, Snapshot, feature_of, frequencies_of, keys_of, local
 from matchweight.runs.summary import INDENT, WIDTH
 from matchweight.tables.arrays import as_text
 from matchweight.tables.naming import Key, RecordNames
@@ -50,7 +50,7 @@ class Change:
     drift: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
-    def between(self, before: State, after: State) -> "Change":
+    def between(self, before: Snapshot, after: Snapshot) -> "Change":
         """The same, with what became of the entities."""
         events = after.ledger.log["event"][len(before.ledger.log) :].to_pylist()
         return replace(
@@ -91,83 +91,91 @@ class Change:
 
 
 class Step(NamedTuple):
-    """`whole` is a job on all of the new state's records, if one was needed."""
+    """`whole` is a job on all of the new snapshot's records, if one was needed."""
 
-    state: State
+    snapshot: Snapshot
     change: Change
     whole: Job | None = None
     erased: Sequence[Key] = ()
 
 
-def remove(before: State, places: Longs, standing: Standing) -> Step:
+def remove(before: Snapshot, places: Longs, standing: StandingDecisions) -> Step:
     """Erase these records, and keep the hashes by which `add` will know them again."""
     gone = before.records.at(np.sort(places))
     columns = before.removed.columns or read_columns(before.settings)
     marks = marks_of(before.job(gone), columns)
-    state, change, whole, erased = erase(before, places, standing)
+    snapshot, change, whole, erased = erase(before, places, standing)
     if not gone.generated_ids:  # to remove one of several copies is not to bar their values
         ours, theirs = (
-            hash_rows(r.given.select(columns).columns, len(r)) for r in (gone, state.records)
+            hash_rows(r.given.select(columns).columns, len(r)) for r in (gone, snapshot.records)
         )
         marks[1:, np.isin(ours, theirs)] = 0
     removed = before.removed.with_more(columns, marks)
-    return Step(replace(state, removed=removed), change, whole, erased)
+    return Step(replace(snapshot, removed=removed), change, whole, erased)
 
 
-def erase(before: State, places: Longs, standing: Standing) -> Step:
+def erase(before: Snapshot, places: Longs, standing: StandingDecisions) -> Step:
     origins = np.delete(np.arange(len(before.records)), places)
-    state, fresh, touched = rearranged(before, before.records.at(origins), origins, np.sort(places))
-    state, whole = without_unheld_values(state)
-    ledger = state.ledger.without(np.setdiff1d(before.members.entity[places], state.members.entity))
-    state, _ = settle(replace(state, ledger=ledger), fresh, touched, standing, whole)
-    change = Change(removed=len(places)).between(before, state)
-    return Step(state, change, whole, RecordNames(before.records).keys(places))
+    snapshot, fresh, touched = rearranged(
+        before, before.records.at(origins), origins, np.sort(places)
+    )
+    snapshot, whole = without_unheld_values(snapshot)
+    ledger = snapshot.ledger.without(
+        np.setdiff1d(before.members.entity[places], snapshot.members.entity)
+    )
+    snapshot, _ = settle(replace(snapshot, ledger=ledger), fresh, touched, standing, whole)
+    change = Change(removed=len(places)).between(before, snapshot)
+    return Step(snapshot, change, whole, RecordNames(before.records).keys(places))
 
 
-def without_unheld_values(state: State) -> tuple[State, Job]:
+def without_unheld_values(snapshot: Snapshot) -> tuple[Snapshot, Job]:
     """Less the term frequencies that no record accounts for, and a job on all of the records."""
-    whole = state.job(state.records.in_key_order(), audited=True)
-    held = {name: _held(whole, name, each) for name, each in state.frequencies.items()}
+    whole = snapshot.whole_job()
+    held = {name: _held(whole, name, each) for name, each in snapshot.frequencies.items()}
     whole.workspace.use_frequencies(held)
-    return replace(state, frequencies=held), whole
+    return replace(snapshot, frequencies=held), whole
 
 
 def update(
-    before: State,
+    before: Snapshot,
     options: Options,
     model: tuple[SettingsCreator, dict[str, Frequencies]] | None,
     retrain: bool,
-    standing: Standing,
+    standing: StandingDecisions,
 ) -> Step:
-    state, whole = replace(before, options=options), None
+    snapshot, whole = replace(before, options=options), None
     notes: list[str] = []
-    everyone = np.ones(len(state.records), np.bool_)
+    everyone = np.ones(len(snapshot.records), np.bool_)
     if model:
-        state = _with_model(state, *model)
+        snapshot = _with_model(snapshot, *model)
     if retrain:
-        state = _retrained(state, standing)
-        notes += state.choosing.fit.doubts if state.choosing.fit else ()
+        snapshot = _retrained(snapshot, standing)
+        notes += snapshot.rationale.fit.doubts if snapshot.rationale.fit else ()
     remodelled = bool(model or retrain)
     reruled = options != replace(before.options, review_between=options.review_between)
     if remodelled or reruled:
-        whole = state.job(state.records.in_key_order(), audited=True)
-        state = replace(state, members=state.members._replace(keys=keys_of(whole, options)))
+        whole = snapshot.whole_job()
+        snapshot = replace(
+            snapshot, members=snapshot.members._replace(keys=keys_of(whole, options))
+        )
     if whole and remodelled:
-        state = replace(
-            state,
+        snapshot = replace(
+            snapshot,
             settings=whole.settings,
             frequencies=frequencies_of(whole),
             scored=Scored.concat([], len(whole.settings.comparisons)),
             link_probability=np.zeros(0),
         )
-    lapsed = standing.scenarios(before.settings).keys() - standing.scenarios(state.settings).keys()
+    lapsed = (
+        standing.scenarios(before.settings).keys() - standing.scenarios(snapshot.settings).keys()
+    )
     if lapsed:
         notes.append(
             f"The levels changed, which ends {count_of(len(lapsed), 'decision')} on scenarios."
         )
     touched = everyone & (remodelled or reruled)
-    state, whole = settle(state, everyone & remodelled, touched, standing, whole)
-    return Step(state, Change(notes=tuple(notes)).between(before, state), whole)
+    snapshot, whole = settle(snapshot, everyone & remodelled, touched, standing, whole)
+    return Step(snapshot, Change(notes=tuple(notes)).between(before, snapshot), whole)
 
 
 def _held(job: Job, name: str, known: Frequencies) -> Frequencies:
@@ -181,46 +189,54 @@ def _held(job: Job, name: str, known: Frequencies) -> Frequencies:
     return Frequencies(known.values.filter(held), known.shares.filter(held), known.unseen)
 
 
-def _with_model(state: State, model: SettingsCreator, frequencies: dict[str, Frequencies]) -> State:
+def _with_model(
+    snapshot: Snapshot, model: SettingsCreator, frequencies: dict[str, Frequencies]
+) -> Snapshot:
     """What says which record is which stays the run's own."""
-    own = state.settings
+    own = snapshot.settings
     settings = replace(
-        arrivals.linking(model, state.records),
+        arrivals.linking(model, snapshot.records),
         unique_id_column_name=own.unique_id_column_name,
         source_dataset_column_name=own.source_dataset_column_name,
         column_mapping=own.column_mapping | model.column_mapping,
         ignored_columns=list(dict.fromkeys([*own.ignored_columns, *model.ignored_columns])),
     )
-    if not state.records.source_column:
+    if not snapshot.records.source_column:
         settings.link_type, settings.duplicate_free_datasets = "dedupe_only", []
-    return replace(state, settings=settings, frequencies=frequencies, choosing=Choosing())
+    return replace(snapshot, settings=settings, frequencies=frequencies, rationale=Rationale())
 
 
-def _retrained(state: State, standing: Standing) -> State:
+def _retrained(snapshot: Snapshot, standing: StandingDecisions) -> Snapshot:
     """An automatic model is chosen afresh. Any other keeps its comparisons and rules."""
-    verdicts, choosing, records = verdicts_of(state, standing), state.choosing, state.records
+    verdicts, rationale, records = (
+        verdicts_of(snapshot, standing),
+        snapshot.rationale,
+        snapshot.records,
+    )
 
     def labels(numbered: Records) -> Labels | None:
         rows = numbered.in_input_order(np.arange(len(records), dtype=np.uint32))
         found = rows[verdicts.left], rows[verdicts.right], verdicts.match
         return found if len(verdicts.left) else None
 
-    if choices := choosing.choices:
-        ignored = list(dict.fromkeys([*choices.ignore, *_unshared(records)]))
+    if overrides := rationale.overrides:
+        ignored = list(dict.fromkeys([*overrides.ignore, *_unshared(records)]))
         own, tables = (
-            replace(choices, id=records.id_column, mapping={}, ignore=ignored),
+            replace(overrides, id=records.id_column, mapping={}, ignore=ignored),
             _tables(records),
         )
-        job, choosing = build(tables, own, state.engine, labels(records_of(tables, state.settings)))
-        job.settings.column_mapping = state.settings.column_mapping
-        job.settings.ignored_columns = state.settings.ignored_columns
-        job.settings.threshold_match_probability = state.settings.threshold_match_probability
-        choosing.choices = choices
+        job, rationale = build(
+            tables, own, snapshot.engine, labels(records_of(tables, snapshot.settings))
+        )
+        job.settings.column_mapping = snapshot.settings.column_mapping
+        job.settings.ignored_columns = snapshot.settings.ignored_columns
+        job.settings.threshold_match_probability = snapshot.settings.threshold_match_probability
+        rationale.overrides = overrides
     else:
-        job = replace(state, frequencies={}).job(records.in_key_order(), audited=True)
-        choosing = replace(choosing, fit=train_jointly(job, labels(job.records)))
-    state = replace(state, settings=job.settings, frequencies=frequencies_of(job))
-    return replace(state, choosing=choosing, baseline=Baseline.of(job))
+        job = replace(snapshot, frequencies={}).job(records.in_key_order(), audited=True)
+        rationale = replace(rationale, fit=train_jointly(job, labels(job.records)))
+    snapshot = replace(snapshot, settings=job.settings, frequencies=frequencies_of(job))
+    return replace(snapshot, rationale=rationale, baseline=Baseline.of(job))
 
 
 def _tables(records: Records) -> list[Source]:

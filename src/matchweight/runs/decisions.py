@@ -156,10 +156,10 @@ class Decisions:
         with self._connected() as database:
             return int(database.execute("SELECT total(seq) FROM sqlite_sequence").fetchone()[0])
 
-    def standing(self) -> "Standing":
+    def standing(self) -> "StandingDecisions":
         """The decisions that have not been undone, as of one moment."""
         if not self.path.exists():
-            return Standing((), 0)
+            return StandingDecisions((), 0)
         with self._connected() as database:
             database.execute("BEGIN")
             sides: dict[tuple[int, int], list[Key]] = {}
@@ -177,7 +177,7 @@ class Decisions:
             decisions.append(
                 Decision(kind, verdict, left, right, scenario, levels, who, at, number)
             )
-        return Standing(tuple(decisions), int(last))
+        return StandingDecisions(tuple(decisions), int(last))
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
@@ -209,7 +209,7 @@ class Decisions:
 
 
 @dataclass(frozen=True)
-class Standing:
+class StandingDecisions:
     """Decisions, oldest first, up to entry `last`. Of several on one thing, the newest holds."""
 
     decisions: Sequence[Decision]
@@ -228,7 +228,7 @@ class Standing:
         """The records that the decisions name."""
         return {key for each in self.decisions for key in (*each.left, *each.right)}
 
-    def without(self, keys: Iterable[Key]) -> "Standing":
+    def without(self, keys: Iterable[Key]) -> "StandingDecisions":
         """As it will be once the log has erased these records."""
         gone, kept = set(keys), []
         for each in self.decisions:
@@ -237,7 +237,7 @@ class Standing:
             )
             if each.scenario or (left and right):
                 kept.append(replace(each, left=left, right=right))
-        return Standing(kept, self.last)
+        return StandingDecisions(kept, self.last)
 
     def scenarios(self, model: SettingsCreator) -> dict[str, Decision]:
         """What holds for each scenario, if it was decided under this model's levels."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
-from matchweight.cleaning.recipe import Recipe
-from matchweight.linkage.job import Job, columns_used
+from matchweight.cleaning.recipe import made_from
+from matchweight.linkage.job import Job
 from matchweight.model.settings import SettingsCreator
 from matchweight.tables.arrays import as_text, tidy, to_numpy, whole
 
@@ -65,25 +65,6 @@ class Baseline:
                 share = 1 - float(np.mean(to_numpy(pc.is_in(values, known.values))))
                 if _rose(usual + MOST_UNFAMILIAR / 2, share, len(values)):
                     yield shown, _sentence(shown, "an unfamiliar value", share, usual)
-
-
-def made_from(settings: SettingsCreator) -> dict[str, str]:
-    """For each column that the recipe makes, the input column that it is made from."""
-    recipe = Recipe.from_dict(settings.cleaning_recipe) if settings.cleaning_recipe else Recipe()
-    origins: dict[str, str] = {}
-    for column in dict.fromkeys(name for rule in recipe.rules for name, _ in rule.outputs()):
-        origins |= dict.fromkeys(recipe.parts(column).values(), origins.get(column, column))
-    return origins
-
-
-def model_columns(settings: SettingsCreator) -> list[str]:
-    return columns_used(settings.comparisons, settings.rules)
-
-
-def read_columns(settings: SettingsCreator) -> list[str]:
-    """The input columns that comparisons and blocking rules depend on."""
-    origins = made_from(settings)
-    return list(dict.fromkeys(origins.get(name, name) for name in model_columns(settings)))
 
 
 def _compared(settings: SettingsCreator) -> list[str]:

@@ -5,13 +5,18 @@ from typing import Any
 
 from matchweight.report.explainer import Explainer
 from matchweight.report.explanation import Explanation
-from matchweight.runs.decisions import Standing
+from matchweight.runs.decisions import StandingDecisions
 
 _SAID = {"match": "a match", "no_match": "no match", "unsure": "unsure"}
 
 
 def explain(
-    explainer: Explainer, standing: Standing, applied: int, left: Any, right: Any, hide_values: bool
+    explainer: Explainer,
+    standing: StandingDecisions,
+    applied: int,
+    left: Any,
+    right: Any,
+    hide_values: bool,
 ) -> Explanation:
     """`applied` is the last decision that the run's clusters honour."""
     found = explainer.explain(left, right, hide_values=hide_values)

@@ -11,7 +11,7 @@ from matchweight.linkage.predictions import THRESHOLD_KEY
 from matchweight.linkage.resolution import Resolution, least_useful_weight
 from matchweight.model.weights import to_probability
 from matchweight.plan.pairs import Scored
-from matchweight.runs.state import Conflicts
+from matchweight.runs.snapshot import Conflicts
 from matchweight.tables.arrays import as_text, from_numpy
 from matchweight.tables.records import Records
 from matchweight.tables.result import Result
@@ -25,8 +25,8 @@ def pairs(job: Job, scored: Scored, resolution: Resolution) -> Result:
         ("match_weight", from_numpy(scored.weight)),
         ("match_probability", from_numpy(to_probability(scored.weight))),
         ("link_probability", from_numpy(resolution.link_probability)),
-        ("linked", _flags(resolution.linked)),
-        *([("tied", _flags(resolution.tied))] if job.duplicate_free else []),
+        ("linked", from_numpy(resolution.linked)),
+        *([("tied", from_numpy(resolution.tied))] if job.duplicate_free else []),
         *_sides(records, records.key_columns, scored.left, scored.right),
     ]
     for comparison, levels in zip(settings.comparisons, scored.levels, strict=True):
@@ -44,7 +44,7 @@ def links(resolution: Resolution) -> Result:
     across = records.source_codes[edges.left] != records.source_codes[edges.right]
     chosen, left, right = _in_input_order(resolution, resolution.linked & across)
     rivals, chances = (values[chosen] for values in resolution.runner_up)
-    rival_rows, known = rivals.clip(0).astype(np.uint32), _flags(rivals >= 0)
+    rival_rows, known = rivals.clip(0).astype(np.uint32), from_numpy(rivals >= 0)
 
     def of_rival(name: str) -> pa.Array:
         values = records.take(name, rival_rows)
@@ -85,7 +85,7 @@ def review(resolution: Resolution, ignored: list[str], low: float, high: float) 
     names = dict.fromkeys([*records.key_columns, *shown])
     columns = [
         ("link_probability", from_numpy(chances[order].round(4))),
-        ("linked", _flags(resolution.linked[chosen][order])),
+        ("linked", from_numpy(resolution.linked[chosen][order])),
         ("match_weight", from_numpy(resolution.edges.weight[chosen][order].round(2))),
         *_sides(records, list(names), left[order], right[order]),
     ]
@@ -105,10 +105,6 @@ def _in_input_order(resolution: Resolution, wanted: Bools) -> tuple[np.ndarray, 
 def _sides(records: Records, names: list[str], left: Rows, right: Rows) -> Columns:
     ends = (("l", left), ("r", right))
     return [(f"{name}_{side}", records.take(name, rows)) for name in names for side, rows in ends]
-
-
-def _flags(values: Bools) -> pa.Array:
-    return from_numpy(values.view(np.uint8)).cast(pa.bool_())
 
 
 def _table(columns: Columns) -> pa.Table:

@@ -1,4 +1,4 @@
-"""A run's state as the files of one generation, and back."""
+"""A run's snapshot as the files of one generation, and back."""
 
 import json
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from matchweight.auto.choices import Choosing
+from matchweight.auto.rationale import Rationale
 from matchweight.engines.base import Engine
 from matchweight.errors import MatchweightError, find_column
 from matchweight.model.storage import load_model, save_model
@@ -20,7 +20,7 @@ from matchweight.runs.drift import Baseline
 from matchweight.runs.ledger import Ledger
 from matchweight.runs.merging import merged_columns
 from matchweight.runs.removals import MARKS, Removed
-from matchweight.runs.state import Conflicts, Members, Options, State, threads_of
+from matchweight.runs.snapshot import Conflicts, Members, Options, Snapshot, threads_of
 from matchweight.runs.stored import Stored
 from matchweight.tables.arrays import from_numpy, to_numpy
 from matchweight.threads import in_parallel
@@ -36,21 +36,21 @@ _PLAIN = {
 Task = tuple[Path, Callable[[Path], object]]
 
 
-def writers(state: State, generation: Path) -> list[Task]:
-    records, members, scored = state.records, state.members, state.scored
+def writers(snapshot: Snapshot, generation: Path) -> list[Task]:
+    records, members, scored = snapshot.records, snapshot.members, snapshot.scored
     chosen = {
         f"chosen_{at}": members.chosen[name] for at, name in enumerate(merged_columns(records))
     }
-    pairs = scored._asdict() | {"link_probability": state.link_probability}
+    pairs = scored._asdict() | {"link_probability": snapshot.link_probability}
     pairs |= {f"level_{at}": levels for at, levels in enumerate(pairs.pop("levels"))}
     tables = (
         records.given,
         _table(dict(zip(members._fields[:3], members, strict=False)) | chosen),
         _table({f"key_{at}": keys for at, keys in enumerate(members.keys)}),
         _table(pairs),
-        _table(state.conflicts._asdict()),
-        state.ledger.log,
-        _table(dict(zip(MARKS, state.removed.marks, strict=True))),
+        _table(snapshot.conflicts._asdict()),
+        snapshot.ledger.log,
+        _table(dict(zip(MARKS, snapshot.removed.marks, strict=True))),
     )
     about = {
         "records": {
@@ -60,12 +60,12 @@ def writers(state: State, generation: Path) -> list[Task]:
             "table_sizes": records.table_sizes,
             "generated_ids": records.generated_ids,
         },
-        "removed_columns": state.removed.columns,
-        "options": asdict(state.options),
-        "last_cluster_id": state.ledger.issued,
-        "last_decision": state.applied,
-        "baseline": asdict(state.baseline),
-        "choosing": asdict(state.choosing),
+        "removed_columns": snapshot.removed.columns,
+        "options": asdict(snapshot.options),
+        "last_cluster_id": snapshot.ledger.issued,
+        "last_decision": snapshot.applied,
+        "baseline": asdict(snapshot.baseline),
+        "choosing": snapshot.rationale.to_dict(),
     }
     text = json.dumps(about, indent=2, ensure_ascii=False)
     return [
@@ -75,13 +75,13 @@ def writers(state: State, generation: Path) -> list[Task]:
         ),
         (
             generation / "model.json",
-            lambda file: save_model(file, state.settings, state.frequencies, False),
+            lambda file: save_model(file, snapshot.settings, snapshot.frequencies, False),
         ),
         (generation / "run.json", lambda file: file.write_text(text, "utf-8")),
     ]
 
 
-def read(generation: Path, engine: Engine) -> State:
+def read(generation: Path, engine: Engine) -> Snapshot:
     def table(name: str) -> pa.Table:
         with pq.ParquetFile(generation / f"{name}.parquet", memory_map=True) as file:
             return file.read().combine_chunks()
@@ -92,12 +92,14 @@ def read(generation: Path, engine: Engine) -> State:
         is_version_1 = "removed_columns" not in about  # which kept nothing of removed records
         tasks += [partial(table, name) for name in (_TABLES[:-1] if is_version_1 else _TABLES)]
         model, *tables = in_parallel(lambda task: task(), tasks, threads_of(engine))
-        return _state(model, about, tables, engine)
+        return _snapshot(model, about, tables, engine)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise MatchweightError(f"{generation} is damaged: {error}") from error
 
 
-def _state(model: Any, about: dict[str, Any], tables: list[pa.Table], engine: Engine) -> State:
+def _snapshot(
+    model: Any, about: dict[str, Any], tables: list[pa.Table], engine: Engine
+) -> Snapshot:
     given, members, keys, pairs, conflicts, log, *removed = tables
     settings, frequencies = model
     if lost := set(settings.counted) - set(frequencies):
@@ -108,15 +110,17 @@ def _state(model: Any, about: dict[str, Any], tables: list[pa.Table], engine: En
     grid = np.array(levels, np.uint8).reshape(len(levels), len(pairs))
     by_column = dict(zip(merged_columns(records), chosen, strict=True))
     options = {k: tuple(v) if isinstance(v, list) else v for k, v in about["options"].items()}
-    choosing = Choosing.from_dict(about["choosing"])
-    if not removed and choosing.choices:  # a model of version 1 does not name the ignored columns
+    rationale = Rationale.from_dict(about["choosing"])
+    if (
+        not removed and rationale.overrides
+    ):  # a model of version 1 does not name the ignored columns
         settings.ignored_columns = [
-            find_column(n, given.column_names) for n in choosing.choices.ignore
+            find_column(n, given.column_names) for n in rationale.overrides.ignore
         ]
-    return State(
+    return Snapshot(
         settings,
         frequencies,
-        choosing,
+        rationale,
         Baseline(**about["baseline"]),
         Options(**options),  # type: ignore[arg-type]
         records,
@@ -135,8 +139,6 @@ def _table(columns: dict[str, Any]) -> pa.Table:
     def array(values: np.ndarray) -> pa.Array:
         if values.dtype == object:
             return pa.array(values.tolist(), pa.string())
-        if values.dtype == np.bool_:
-            return from_numpy(values.view(np.uint8)).cast(pa.bool_())
         return from_numpy(values)
 
     # Parquet is quicker with columns that cannot be null.

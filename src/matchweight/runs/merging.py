@@ -7,14 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.cleaning.recipe import Recipe
+from matchweight.cleaning.recipe import cleaned_name
 from matchweight.errors import MatchweightError, check_names, find_column
 from matchweight.kernel.compiling import Bools, Codes, Longs, Rows
 from matchweight.kernel.hashing import combine
 from matchweight.linkage.job import Job
-from matchweight.model.settings import SettingsCreator
-from matchweight.tables import text
-from matchweight.tables.arrays import from_numpy, tidy, to_numpy, whole
+from matchweight.tables.arrays import as_text, from_numpy, tidy, to_numpy, whole
 from matchweight.tables.records import Records, hash_rows
 from matchweight.tables.result import Result
 from matchweight.threads import in_parallel
@@ -59,11 +57,6 @@ def merged_columns(records: Records) -> list[str]:
     return [name for name in records.given.column_names if name not in records.key_columns]
 
 
-def cleaned_name(settings: SettingsCreator, column: str, part: str = "clean") -> str | None:
-    saved = settings.cleaning_recipe
-    return Recipe.from_dict(saved).parts(column).get(part) if saved else None
-
-
 def choose(
     job: Job, labels: Rows, arrival: Longs, places: Longs, rules: Mapping[str, str], threads: int
 ) -> dict[str, Bools]:
@@ -90,7 +83,7 @@ def choose(
         if rule.kind == "latest":
             return [_ranks_in_time(job, rule.detail)] if rule.detail else [arrival, places]
         if rule.kind == "longest":
-            written = pc.utf8_trim_whitespace(text.as_text(records.column(name)))
+            written = pc.utf8_trim_whitespace(as_text(records.column(name), pa.string()))
             return [to_numpy(pc.utf8_length(written))]
         common = [votes(each) for each in dict.fromkeys([clean, name])]
         if rule.kind == "commonest":
@@ -141,7 +134,10 @@ def _ranks_in_time(job: Job, column: str) -> Longs:
     date, time = (cleaned_name(job.settings, column, part) for part in ("date", "time"))
     values = job.records.column(date or column)
     if date and time:
-        day, clock = text.as_text(values), text.as_text(job.records.column(time)).fill_null("")
+        day, clock = (
+            as_text(values, pa.string()),
+            as_text(job.records.column(time), pa.string()).fill_null(""),
+        )
         values = pc.binary_join_element_wise(day, clock, " ")
     elif pa.types.is_large_string((values := tidy(values)).type):
         if pc.all(pc.match_substring_regex(values, r"^\d+(\.\d+)?$")).as_py():

@@ -12,22 +12,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from matchweight.auto.recipes import DateFormats
-from matchweight.cleaning.arrays import matches, null_where, to_mask
+from matchweight.cleaning.arrays import matches, null_where, substitute, to_mask
 from matchweight.cleaning.date_formats import TYPO_SHARE, examine_dates
 from matchweight.cleaning.dates import ISO, ParseDates, layout_of, read_dates, without_time
 from matchweight.cleaning.missing import is_marker
-from matchweight.cleaning.numbers import ParseNumbers, find_decimal_mark, parse_numbers
+from matchweight.cleaning.numbers import (
+    ROUNDED_CODE,
+    ParseNumbers,
+    find_decimal_mark,
+    parse_numbers,
+)
 from matchweight.cleaning.recipe import Recipe
 from matchweight.cleaning.rule import CLEAN
 from matchweight.errors import MatchweightError, find_column
 from matchweight.kernel.compiling import Bools
-from matchweight.runs.state import State
+from matchweight.runs.snapshot import Snapshot
+from matchweight.tables.arrays import as_text, to_numpy
 from matchweight.tables.reading import count_of
-from matchweight.tables.text import as_text
 
 
 def in_run_notation(
-    state: State, rows: pa.Table, source: str, date_formats: DateFormats
+    snapshot: Snapshot, rows: pa.Table, source: str, date_formats: DateFormats
 ) -> tuple[pa.Table, list[str]]:
     """The rows, and a sentence on each column that was rewritten."""
     stated = {
@@ -36,7 +41,7 @@ def in_run_notation(
         )
         for name, formats in date_formats.items()
     }
-    rules, notes = {rule.column: rule for rule in _parsing_rules(state, source)}, []
+    rules, notes = {rule.column: rule for rule in _parsing_rules(snapshot, source)}, []
     for name in (name for name in stated if not isinstance(rules.get(name), ParseDates)):
         raise MatchweightError(f"This run does not read {name!r} as dates, so it takes no format.")
     for at, name in enumerate(rows.column_names):
@@ -55,8 +60,8 @@ def in_run_notation(
     return rows, notes
 
 
-def date_rules(state: State, source: str) -> dict[str, ParseDates]:
-    rules = _parsing_rules(state, source)
+def date_rules(snapshot: Snapshot, source: str) -> dict[str, ParseDates]:
+    rules = _parsing_rules(snapshot, source)
     return {rule.column: rule for rule in rules if isinstance(rule, ParseDates)}
 
 
@@ -71,14 +76,14 @@ def is_short_of_century(rule: ParseDates, old: pa.Array, new: pa.Array) -> Bools
     return np.asarray(found & ~matches(new, r"\d{4}-\d\d-"))
 
 
-def _parsing_rules(state: State, source: str) -> Iterator[ParseDates | ParseNumbers]:
+def _parsing_rules(snapshot: Snapshot, source: str) -> Iterator[ParseDates | ParseNumbers]:
     """How the run reads text as dates and numbers: by its recipe, or else as its columns' types."""
-    for field in state.records.given.schema:
+    for field in snapshot.records.given.schema:
         if pa.types.is_date(field.type) or pa.types.is_timestamp(field.type):
             yield ParseDates(field.name)
         elif pa.types.is_floating(field.type):
             yield ParseNumbers(field.name)
-    settings, records = state.settings, state.records
+    settings, records = snapshot.settings, snapshot.records
     home = records.table_of(source) if source in records.sources else source
     saved = settings.source_recipes.get(home, settings.cleaning_recipe)
     for rule in Recipe.from_dict(saved).rules if saved else ():
@@ -123,4 +128,43 @@ def _numbers(rule: ParseNumbers, values: pa.Array) -> pa.Array:
     mark, is_proved = find_decimal_mark(values)
     own, ours = (parse_numbers(values, each) for each in (mark, rule.decimal))
     is_right = to_mask(pc.equal(own, ours)) | (not is_proved)
-    return null_where(pc.replace_substring(as_text(own), ".", rule.decimal), is_right)
+    return null_where(pc.replace_substring(as_text(own, pa.string()), ".", rule.decimal), is_right)
+
+
+def undamaged(
+    snapshot: Snapshot, rows: pa.Table, stored: pa.Table, source: str
+) -> tuple[pa.Table, list[str]]:
+    """The rows with each damaged value as it is in `stored`, and a sentence on each such column."""
+    rules, notes = date_rules(snapshot, source), []
+    for at, name in enumerate(rows.column_names):
+        if name not in stored.column_names or stored[name].null_count == len(stored):
+            continue
+        if rows[name].type != pa.large_string() or pa.types.is_nested(stored[name].type):
+            continue
+        old, new = (as_text(each[name], pa.string()) for each in (stored, rows))
+        is_damaged = to_mask(pc.not_equal(old, new))
+        if not is_damaged.any():
+            continue
+        differing = old.filter(is_damaged), new.filter(is_damaged)
+        is_damaged[is_damaged] = (
+            is_short_of_century(rules[name], *differing) if name in rules else _is_cut(*differing)
+        )
+        if count := int(is_damaged.sum()):
+            rows = rows.set_column(at, name, pc.if_else(is_damaged, old, new).cast(rows[name].type))
+            notes.append(
+                f"Kept {count_of(count, 'stored value')} of {name} that came back as a spreadsheet "
+                "leaves them. To overwrite them, give --if-unlike update."
+            )
+    return rows, notes
+
+
+def _is_cut(old: pa.Array, new: pa.Array) -> Bools:
+    """Whether digits have lost a plus or leading zeros, or were rounded, or text gained a quote."""
+    is_code = matches(old, r"^\+?\d+$")
+    shortened = pc.equal(substitute(old, (r"^\+?0*", "")), substitute(new, (r"\.0$", "")))
+    exact = null_where(substitute(old, (r"^\+", "")), ~is_code)
+    rounded = null_where(substitute(new, (",", ".")), ~matches(new, f"(?i){ROUNDED_CODE}"))
+    a, b = (to_numpy(each.cast(pa.float64()), np.nan) for each in (exact, rounded))
+    is_quoted = to_mask(pc.equal(pc.utf8_replace_slice(old, 0, 0, "'"), new))
+    # A spreadsheet shows at least three digits of a long number.
+    return np.asarray((is_code & to_mask(shortened)) | np.isclose(a, b, rtol=0.005) | is_quoted)

@@ -9,15 +9,13 @@ import pyarrow.compute as pc
 
 from matchweight.cleaning.arrays import matches, rewrite_where, substitute
 from matchweight.cleaning.numbers import ROUNDED_CODE
+from matchweight.cleaning.recipe import cleaned_name
 from matchweight.errors import MatchweightError
 from matchweight.kernel.compiling import Longs, Words
-from matchweight.linkage.job import Job
+from matchweight.linkage.job import Job, read_columns
 from matchweight.runs.arrivals import as_kept, differ
-from matchweight.runs.drift import read_columns
-from matchweight.runs.merging import cleaned_name
-from matchweight.runs.state import State
+from matchweight.runs.snapshot import Snapshot
 from matchweight.runs.stored import Stored
-from matchweight.tables import text
 from matchweight.tables.arrays import as_text, from_numpy, to_numpy
 from matchweight.tables.records import Records, Source, generate_ids, hash_rows
 from matchweight.tables.stacking import stack
@@ -88,7 +86,7 @@ def check_ids_not_renamed(records: Stored, rows: pa.Table) -> None:
     """Refuse rows with no id column if a column that is new to the run mostly holds its ids."""
     stored = as_text(records.given[records.id_column])
     for name in (each for each in rows.column_names if each not in records.given.column_names):
-        values = text.as_text(rows[name].combine_chunks()).cast(stored.type)
+        values = as_text(rows[name], stored.type)
         known = pc.is_in(stored, values).true_count
         if len(values.unique()) == len(values) < 2 * known:
             raise MatchweightError(
@@ -98,14 +96,14 @@ def check_ids_not_renamed(records: Stored, rows: pa.Table) -> None:
             )
 
 
-def with_generated_ids(state: State, rows: pa.Table, source: str) -> tuple[pa.Table, int]:
+def with_generated_ids(snapshot: Snapshot, rows: pa.Table, source: str) -> tuple[pa.Table, int]:
     """The rows, each under the id of a stored record that it is identical to, or else a new one.
 
     Each stored record stands for one row. If no more rows are identical than the table's own
     copies would explain, the file is not the table again, and all its rows are new: the number is
     how many of those are identical.
     """
-    records, name = state.records, state.records.id_column
+    records, name = snapshot.records, snapshot.records.id_column
     stored = records.at(records.places_in(source)).given
     shared = [
         each
@@ -118,14 +116,14 @@ def with_generated_ids(state: State, rows: pa.Table, source: str) -> tuple[pa.Ta
     # A few rows that agree as far as they can are too little ground to give a record new columns.
     is_wider = any(rows[n].null_count < len(rows) for n in rows.column_names if n not in shared)
     is_again = count >= (FEWEST_COPIES if is_wider else 1) and (
-        count + len(state.removed) >= len(rows)
+        count + len(snapshot.removed) >= len(rows)
         or count >= MOST_OF_A_TABLE * len(stored)
         or _is_beyond_chance(count, len(rows), _chance_of_a_copy(ours))
     )
     is_known = (known >= 0) & is_again
     # The number of this change keeps the ids from any that the same rows were given before.
     content = hash_rows(
-        [*rows.columns, pa.repeat(state.members.next_arrival, len(rows))], len(rows)
+        [*rows.columns, pa.repeat(snapshot.members.next_arrival, len(rows))], len(rows)
     )
     ids = pc.coalesce(
         as_text(stored[name].take(from_numpy(known, is_known))), generate_ids(content)
@@ -154,21 +152,21 @@ def _folded_hashes(table: pa.Table, names: list[str]) -> Words:
     """For each row, a hash of its values, whatever their case and spacing."""
     folded = []
     for name in names:
-        values = pc.utf8_lower(text.as_text(table[name].combine_chunks()))
+        values = pc.utf8_lower(as_text(table[name], pa.string()))
         folded.append(substitute(values, (r"[^\pL\pN]+", ""), (r"^0+(.)", r"\1")))
     return hash_rows(folded, len(table))
 
 
-def check_not_respelt(state: State, new: Job, source: str) -> list[str]:
+def check_not_respelt(snapshot: Snapshot, new: Job, source: str) -> list[str]:
     """Refuse rows with no ids that are mostly stored records, written or annotated another way.
 
     If fewer are, the result is a note of it.
     """
-    own, columns = state.records.places_in(source), read_columns(state.settings)
+    own, columns = snapshot.records.places_in(source), read_columns(snapshot.settings)
     if min(len(own), len(new.records)) < FEWEST_COPIES:
         return []
     step = math.ceil(len(own) / SAMPLED)
-    sample = state.job(state.records.at(own[::step]))
+    sample = snapshot.job(snapshot.records.at(own[::step]))
     ours, theirs = _cleaned_hashes(sample, columns), _cleaned_hashes(new, columns)
     known = _pair_off(theirs, ours)
     lines = np.flatnonzero(known >= 0)

@@ -4,32 +4,28 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from matchweight.auto.choices import Choosing
+from matchweight.auto.rationale import Rationale
 from matchweight.auto.recipes import DateFormats
 from matchweight.cleaning.rule import Audit
 from matchweight.engines.base import Engine, Registered
 from matchweight.engines.duckdb import DuckDBAPI
 from matchweight.errors import MatchweightError
 from matchweight.linkage.job import Job
-from matchweight.linkage.local import LocalBackend
-from matchweight.linkage.resolution import REVIEW_BETWEEN, Resolution
-from matchweight.linkage.scoring import predict_and_resolve
+from matchweight.linkage.resolution import Resolution
 from matchweight.linker.linker import Linker
 from matchweight.model.settings import SettingsCreator
 from matchweight.model.storage import SettingsLike, read_settings
 from matchweight.plan.pairs import Scored
 from matchweight.runs import adding, arrivals, changes, exports, folder, generation, merging, saving
 from matchweight.runs.changes import Change, Step
-from matchweight.runs.decisions import Decision, Decisions, Standing
-from matchweight.runs.ledger import first_ids
-from matchweight.runs.state import State, frequencies_of, places_of
-from matchweight.runs.summary import summarise
+from matchweight.runs.decisions import Decision, Decisions, StandingDecisions
+from matchweight.runs.snapshot import Snapshot
+from matchweight.runs.views import StoredView, View
 from matchweight.tables.frames import to_arrow
 from matchweight.tables.naming import RecordNames, table_names
 from matchweight.tables.result import Result
@@ -37,7 +33,7 @@ from matchweight.tables.result import Result
 if TYPE_CHECKING:
     from matchweight.evaluation.evaluator import Evaluator
     from matchweight.report.explanation import Explanation
-    from matchweight.runs.search import Hits, Searcher
+    from matchweight.runs.search import Hits
 
 PathLike = str | os.PathLike[str]
 
@@ -48,71 +44,59 @@ class Run:
     Once it is saved or opened it has a `path`, and each change is written there at once.
     """
 
-    # A new run has its job, and works out its state when needed. An opened run does the reverse.
-    choosing: Choosing
-    path: Path | None = None
-    _generation: Path | None = None
-
-    @classmethod
-    def of(cls, job: Job, choosing: Choosing) -> "Run":
-        scored, resolution = predict_and_resolve(job)
-        resolution.entity_ids = first_ids(resolution.labels)
-        run = cls()
-        run.job, run.choosing, run._resolved = job, choosing, (scored, resolution)
-        return run
+    def __init__(self, view: View, path: Path | None = None, newest: Path | None = None) -> None:
+        """`newest` is the generation of the folder at `path` that the view shows."""
+        self._view, self.path, self._generation = view, path, newest
 
     @classmethod
     def open(cls, path: PathLike, engine: Engine | None = None) -> "Run":
         """The run that was saved in a folder."""
-        run = cls()
-        run._load(Path(path).absolute(), engine or DuckDBAPI())
+        view, newest = _newest(whole := Path(path).absolute(), engine or DuckDBAPI())
         folder.repair(Path(path))
-        return run
+        return cls(view, whole, newest)
 
-    @cached_property
+    @property
     def job(self) -> Job:
-        return self._state.job(self._state.records.in_key_order(), audited=True)
+        return self._view.job
+
+    @property
+    def rationale(self) -> Rationale:
+        return self._view.rationale
 
     @property
     def scored(self) -> Scored:
-        return self._resolved[0]
+        return self._view.resolved[0]
 
     @property
     def resolution(self) -> Resolution:
-        return self._resolved[1]
+        return self._view.resolved[1]
 
-    @cached_property
+    @property
     def linker(self) -> Linker:
         """On a copy of the model. To change the run, give its `settings` to `update`."""
-        job = self.job
-        own = Job.on(job.records, job.audit, job.settings.copy(), job.engine)
-        own.workspace.use_frequencies(frequencies_of(job))
-        own.sessions += job.sessions
-        return Linker.of(LocalBackend(own))
+        return self._view.linker
 
-    @cached_property
+    @property
     def evaluation(self) -> "Evaluator":
-        from matchweight.evaluation.evaluator import Evaluator
+        return self._view.evaluation
 
-        return Evaluator.of_run(self.job, self.scored, self.resolution)
-
-    @cached_property
+    @property
     def model(self) -> SettingsCreator:
         """A copy. To change the run, edit it and give it to `update`."""
-        return self._shown[0].settings.copy()
+        return self._view.model
 
     @property
     def decisions(self) -> Decisions:
         """The log of what reviewers decided."""
         if self.path is None:
             raise MatchweightError("Decisions are kept in the run's folder. Save the run first.")
-        folder.check_decisions(self.path, self._state.applied)
+        folder.check_decisions(self.path, self._view.snapshot.applied)
         return Decisions(self.path)
 
     @property
     def review_between(self) -> tuple[float, float]:
         """The link probabilities of the pairs that are doubtful."""
-        return self._state.options.review_between if "_state" in vars(self) else REVIEW_BETWEEN
+        return self._view.review_between
 
     @property
     def audit(self) -> Audit:
@@ -122,53 +106,52 @@ class Run:
     @property
     def applied(self) -> int:
         """The last entry in the log of decisions that the entities honour, or 0."""
-        return self._state.applied if self.path else 0
+        return self._view.snapshot.applied if self.path else 0
 
-    @cached_property
+    @property
     def clusters(self) -> Result:
         """Every input row as it came, after its `cluster_id` and `confidence`."""
-        return self._shown[2].clusters
+        return self._view.clusters
 
-    @cached_property
+    @property
     def entities(self) -> Result:
         """One merged record for each entity, and the row that each value came from."""
-        members = self._state.members
-        return merging.merged(self._state.records, members.entity, members.chosen)
+        return self._view.entities
 
-    @cached_property
+    @property
     def pairs(self) -> Result:
         """Every pair that could matter. `link_probability` is the one that decided."""
-        return exports.pairs(*self._shown)
+        return self._view.pairs
 
-    @cached_property
+    @property
     def links(self) -> Result:
         """The pairs across tables that were linked, each with its nearest rival."""
-        return exports.links(self._shown[2])
+        return self._view.links
 
     @property
     def id_changes(self) -> Result:
         """Every merge, split and removal of an entity, oldest first."""
-        return Result.of(self._state.ledger.log)
+        return Result.of(self._view.snapshot.ledger.log)
 
     @property
     def conflicts(self) -> Result:
         """The must-links that gave way, each with the cannot-link that it contradicts."""
-        return exports.conflicts(self._state.records, self._state.conflicts)
+        return exports.conflicts(self._view.snapshot.records, self._view.snapshot.conflicts)
 
     def current_id(self, cluster_id: int | str) -> int | None:
         """What an entity is called now, after any merges. None if its records were removed."""
-        return self._state.ledger.current(cluster_id)
+        return self._view.snapshot.ledger.current(cluster_id)
 
     def review(self, low: float | None = None, high: float | None = None) -> Result:
         """The doubtful pairs, or those in this range, side by side and least certain first."""
         low = self.review_between[0] if low is None else low
         high = self.review_between[1] if high is None else high
-        job, _, resolution = self._shown
+        job, _, resolution = self._view.tabled
         return exports.review(resolution, job.settings.ignored_columns, low, high)
 
     @property
     def summary(self) -> str:
-        return summarise(self.job, self.choosing, self.resolution, self.review_between)
+        return self._view.summary
 
     def explain(self, left: Any, right: Any, *, hide_values: bool = False) -> "Explanation":
         """Why two records are linked, or why they are not."""
@@ -176,7 +159,7 @@ class Run:
         from matchweight.runs.explaining import explain
 
         explainer = Explainer(self.job, self.scored, self.resolution)
-        standing = self.decisions.standing() if self.path else Standing((), 0)
+        standing = self.decisions.standing() if self.path else StandingDecisions((), 0)
         return explain(explainer, standing, self.applied, left, right, hide_values)
 
     def write_report(
@@ -185,7 +168,7 @@ class Run:
         """One page that works offline. Without `records` it holds no value and no id."""
         from matchweight.report.page import write_report
 
-        parts = self.job, self.scored, self.resolution, self.choosing
+        parts = self.job, self.scored, self.resolution, self.rationale
         review = self.review_between
         write_report(path, *parts, records=records, overwrite=overwrite, review_between=review)
 
@@ -196,7 +179,7 @@ class Run:
 
         The first search builds an index. `source` says whose way of writing dates it follows.
         """
-        return self._searcher.search(record, top_k, source)
+        return self._view.searcher.search(record, top_k, source)
 
     def save(
         self,
@@ -212,14 +195,14 @@ class Run:
         exports.check_range(*(review := review_between or self.review_between))
         folder.check_free(target := Path(path).absolute())
         self._catch_up()
-        options = replace(self._state.options, review_between=review)
+        options = replace(self._view.snapshot.options, review_between=review)
         options = options if parquet is None else replace(options, parquet=parquet)
-        state = replace(self._state, options=options)
+        snapshot = replace(self._view.snapshot, options=options)
         with folder.creating(target):
             if self.path:
                 folder.copy_decisions(self.decisions, target)
-            saving.publish(target, state, vars(self).get("job"))
-        self._state, self.path, self._generation = state, target, folder.current(target)
+            saving.publish(target, snapshot, self._view.cleaned)
+        self._show(StoredView(snapshot, self._view.cleaned), target)
 
     def add(
         self,
@@ -242,20 +225,22 @@ class Run:
         named = table_names([table])[0] if isinstance(table, str | os.PathLike) else named
         rows = to_arrow(table)
 
-        def step(state: State, standing: Standing) -> Step:
-            home = arrivals.source_for(state, source, named)
+        def step(snapshot: Snapshot, standing: StandingDecisions) -> Step:
+            home = arrivals.source_for(snapshot, source, named)
             request = adding.Request(home, mapping or {}, date_formats or {}, if_unlike, restore)
-            return adding.add(state, rows, request, standing)
+            return adding.add(snapshot, rows, request, standing)
 
         return self._change(step)
 
     def remove(self, *ids: Any, source: str | None = None) -> Change:
         """Erase records from every file of the run. Each is an id, TABLE:ID or (table, id)."""
 
-        def step(state: State, standing: Standing) -> Step:
-            names = _flattened(ids, state.records.sources)
-            places = np.unique(np.array(RecordNames(state.records).find(names, source), np.int64))
-            return changes.remove(state, places, standing)
+        def step(snapshot: Snapshot, standing: StandingDecisions) -> Step:
+            names = _flattened(ids, snapshot.records.sources)
+            places = np.unique(
+                np.array(RecordNames(snapshot.records).find(names, source), np.int64)
+            )
+            return changes.remove(snapshot, places, standing)
 
         change = self._change(step)
         if self.path and (others := folder.foreign(self.path)):
@@ -266,7 +251,7 @@ class Run:
     def decide(self, left: Any, right: Any, verdict: Literal["match", "no_match", "unsure"]) -> int:
         """Log a decision on two records, for the next change to apply, and return its number."""
         self._catch_up()
-        log, names = self.decisions, RecordNames(self._state.records)
+        log, names = self.decisions, RecordNames(self._view.snapshot.records)
         a, b = names.keys(names.find([left, right]))
         return log.add(Decision("pair", verdict, (a,), (b,)))[0].number
 
@@ -292,10 +277,10 @@ class Run:
             k: tuple(_flattened([v], [])) for k, v in rules.items() if v is not None
         }
 
-        def step(state: State, standing: Standing) -> Step:
-            kept = state.options.keep | merging.checked(keep or {}, state.records)
-            options = replace(state.options, keep=kept, **named)
-            return changes.update(state, options, given, retrain, standing)
+        def step(snapshot: Snapshot, standing: StandingDecisions) -> Step:
+            kept = snapshot.options.keep | merging.checked(keep or {}, snapshot.records)
+            options = replace(snapshot.options, keep=kept, **named)
+            return changes.update(snapshot, options, given, retrain, standing)
 
         adopted = Path(model) if isinstance(model, str | os.PathLike) else None
         return self._change(step, adopted, accept_lost_decisions)
@@ -303,68 +288,45 @@ class Run:
     def __repr__(self) -> str:
         return self.summary
 
-    @cached_property
-    def _state(self) -> State:
-        return State.of(self.job, self.choosing, self.scored, self.resolution)
-
-    @cached_property
-    def _resolved(self) -> tuple[Scored, Resolution]:
-        return self._state.resolved(self.job.records)
-
-    @cached_property
-    def _shown(self) -> tuple[Job, Scored, Resolution]:
-        """Enough for the tables, without cleaning records that are not cleaned yet."""
-        if "job" in vars(self):
-            return self.job, *self._resolved
-        return self._state.outline, *self._state.resolved(self._state.records)
-
-    @cached_property
-    def _searcher(self) -> "Searcher":
-        from matchweight.runs.search import Searcher
-
-        return Searcher(self.job, self._state.members.entity[places_of(self.job.records)])
-
     def _change(
         self,
-        step: Callable[[State, Standing], Step],
+        step: Callable[[Snapshot, StandingDecisions], Step],
         adopted: Path | None = None,
         accept_lost_decisions: bool = False,
     ) -> Change:
         path = self.path
         with folder.writing(path) if path else nullcontext():
-            standing = Standing((), 0)
+            standing = StandingDecisions((), 0)
             if path:
                 folder.check_unedited(path, adopted)
                 self._catch_up()
                 standing = (Decisions(path) if accept_lost_decisions else self.decisions).standing()
-            state, change, whole, erased = step(self._state, standing)
-            if state is self._state:
+            snapshot, change, whole, erased = step(self._view.snapshot, standing)
+            if snapshot is self._view.snapshot:
                 return change
             if path:
-                saving.publish(path, state, whole, erased)
-            self._become(state, path, path and folder.current(path))
-        if whole:
-            self.job = whole
+                saving.publish(path, snapshot, whole, erased)
+            self._show(StoredView(snapshot, whole), path)
         return change
 
     def _catch_up(self) -> None:
         """Take in what another process, or another `Run`, has written."""
         if self.path and folder.current(self.path) != self._generation:
-            self._load(self.path, self._state.engine)
+            self._view, self._generation = _newest(self.path, self._view.snapshot.engine)
 
-    def _load(self, path: Path, engine: Engine) -> None:
-        while True:
-            newest = folder.current(path)
-            try:
-                return self._become(generation.read(newest, engine), path, newest)
-            except MatchweightError:
-                if folder.current(path) == newest:  # or else a writer deleted it under us
-                    raise
+    def _show(self, view: View, path: Path | None) -> None:
+        self._view, self.path, self._generation = view, path, path and folder.current(path)
 
-    def _become(self, state: State, path: Path | None, newest: Path | None) -> None:
-        vars(self).clear()
-        self._state, self.choosing = state, state.choosing
-        self.path, self._generation = path, newest
+
+def _newest(path: Path, engine: Engine) -> tuple[View, Path]:
+    """A view of a folder's current generation, and where that is."""
+    while True:
+        newest = folder.current(path)
+        try:
+            return StoredView(generation.read(newest, engine)), newest
+        except MatchweightError:
+            if folder.current(path) == newest:  # or else a writer deleted it under us
+                raise
 
 
 def _flattened(given: Iterable[Any], sources: list[str]) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Writing a run's state, and the exports made from it, as the next generation of its folder."""
+"""Writing a run's snapshot, and the exports made from it, as the next generation of its folder."""
 
 import json
 import shutil
@@ -9,25 +9,24 @@ from pathlib import Path
 from matchweight.linkage.job import Job
 from matchweight.runs import exports, folder, generation, merging
 from matchweight.runs.generation import Task
-from matchweight.runs.state import State, threads_of
-from matchweight.tables.formulas import warn_of_formulas
+from matchweight.runs.snapshot import Snapshot, threads_of
 from matchweight.tables.naming import Key
 from matchweight.tables.result import Result
-from matchweight.tables.writing import write_delimited
+from matchweight.tables.writing import warn_of_formulas, write_delimited
 
 # The report needs every record cleaned and coded, which a change to a larger run does not wait for.
 MOST_ROWS_REPORTED = 50_000
 
 
-def publish(path: Path, state: State, whole: Job | None, erased: Sequence[Key] = ()) -> None:
+def publish(path: Path, snapshot: Snapshot, whole: Job | None, erased: Sequence[Key] = ()) -> None:
     """`whole` is a job on all of the records, if there is one. The caller holds the folder."""
     formulas: dict[str, int] = {}
     with folder.publishing(path) as new:
         top = new / folder.PENDING
         tasks = [
-            *_report(state, whole, top),
-            *_exports(state, top, formulas),
-            *generation.writers(state, new),
+            *_report(snapshot, whole, top),
+            *_exports(snapshot, top, formulas),
+            *generation.writers(snapshot, new),
         ]
 
         def write(task: Task) -> None:
@@ -36,7 +35,7 @@ def publish(path: Path, state: State, whole: Job | None, erased: Sequence[Key] =
             disk.submit(folder.flush, file)  # a head start: committing flushes everything
 
         # Leaving the pools waits for every task, so none still writes once the draft is deleted.
-        with ThreadPoolExecutor(1) as disk, ThreadPoolExecutor(threads_of(state.engine)) as pool:
+        with ThreadPoolExecutor(1) as disk, ThreadPoolExecutor(threads_of(snapshot.engine)) as pool:
             list(pool.map(write, tasks))
         for file in new.glob("model.*"):
             shutil.copy(file, top)
@@ -45,25 +44,25 @@ def publish(path: Path, state: State, whole: Job | None, erased: Sequence[Key] =
     warn_of_formulas(dict(sorted(formulas.items())))
 
 
-def _exports(state: State, top: Path, formulas: dict[str, int]) -> list[Task]:
+def _exports(snapshot: Snapshot, top: Path, formulas: dict[str, int]) -> list[Task]:
     """Each task notes in `formulas` how many values it neutralised."""
-    records, members, options = state.records, state.members, state.options
-    scored, resolution = state.resolved(records)
+    records, members, options = snapshot.records, snapshot.members, snapshot.options
+    scored, resolution = snapshot.resolved(records)
     ending = "parquet" if options.parquet else "csv"
     tables: dict[str, Callable[[], Result]] = {
         f"entities.{ending}": lambda: merging.merged(records, members.entity, members.chosen),
         f"clusters.{ending}": lambda: resolution.clusters,
-        "pairs.parquet": lambda: exports.pairs(state.outline, scored, resolution),
+        "pairs.parquet": lambda: exports.pairs(snapshot.outline, scored, resolution),
         "review.csv": lambda: exports.review(
-            resolution, state.settings.ignored_columns, *options.review_between
+            resolution, snapshot.settings.ignored_columns, *options.review_between
         ),
     }
     if records.source_column:
         tables["links.csv"] = lambda: exports.links(resolution)
-    if len(state.ledger.log):
-        tables["id_changes.csv"] = lambda: Result.of(state.ledger.log)
-    if len(state.conflicts.left):
-        tables["conflicts.csv"] = lambda: exports.conflicts(records, state.conflicts)
+    if len(snapshot.ledger.log):
+        tables["id_changes.csv"] = lambda: Result.of(snapshot.ledger.log)
+    if len(snapshot.conflicts.left):
+        tables["conflicts.csv"] = lambda: exports.conflicts(records, snapshot.conflicts)
 
     def write(file: Path) -> None:
         table = tables[file.name]()
@@ -76,12 +75,12 @@ def _exports(state: State, top: Path, formulas: dict[str, int]) -> list[Task]:
     return [(top / name, write) for name in tables]
 
 
-def _report(state: State, whole: Job | None, top: Path) -> list[Task]:
-    if whole is None and len(state.records) > MOST_ROWS_REPORTED:
+def _report(snapshot: Snapshot, whole: Job | None, top: Path) -> list[Task]:
+    if whole is None and len(snapshot.records) > MOST_ROWS_REPORTED:
         return []
     from matchweight.report.page import write_report
 
-    job = whole or state.job(state.records.in_key_order(), audited=True)
-    parts = job, *state.resolved(job.records), state.choosing
-    review = state.options.review_between
+    job = whole or snapshot.whole_job()
+    parts = job, *snapshot.resolved(job.records), snapshot.rationale
+    review = snapshot.options.review_between
     return [(top / folder.REPORT, lambda file: write_report(file, *parts, review_between=review))]

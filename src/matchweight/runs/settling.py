@@ -17,86 +17,99 @@ from matchweight.linkage.resolution import least_useful_weight, resolve
 from matchweight.linkage.scoring import scored_pairs
 from matchweight.plan.pairs import Scored
 from matchweight.runs import merging
-from matchweight.runs.decisions import Standing
+from matchweight.runs.constraints import Verdicts, constrain, verdicts_of
+from matchweight.runs.decisions import StandingDecisions
 from matchweight.runs.ledger import NO_ID
-from matchweight.runs.restraints import Verdicts, restrain, verdicts_of
-from matchweight.runs.state import Conflicts, State, places_of, renumbered, threads_of
+from matchweight.runs.snapshot import Conflicts, Snapshot, places_of, renumbered, threads_of
 from matchweight.runs.stored import Stored
 
 
 def rearranged(
-    state: State, records: Stored, origins: Longs, stale: Longs
-) -> tuple[State, Bools, Bools]:
-    """The state for these records, which were at `origins`, less the pairs of `stale` old places.
+    snapshot: Snapshot, records: Stored, origins: Longs, stale: Longs
+) -> tuple[Snapshot, Bools, Bools]:
+    """A snapshot of these records, which were at `origins`, less the pairs of `stale` places.
 
     Also gives the records that must be paired again, and those whose entity may have to change.
     """
-    if not len(stale) and (origins[: len(state.records)] >= 0).all():  # only added to, at the end
+    if (
+        not len(stale) and (origins[: len(snapshot.records)] >= 0).all()
+    ):  # only added to, at the end
         nobody = np.zeros(len(records), np.bool_)
         return (
-            replace(state, records=records, members=state.members.take(origins)),
+            replace(snapshot, records=records, members=snapshot.members.take(origins)),
             nobody,
             nobody.copy(),
         )
-    members, scored, gone = state.members, state.scored, np.zeros(len(state.records), np.bool_)
+    members, scored, gone = (
+        snapshot.members,
+        snapshot.scored,
+        np.zeros(len(snapshot.records), np.bool_),
+    )
     gone[stale] = True
     lost = gone[scored.left] | gone[scored.right]
     touched, orphaned = np.isin(members.entity, members.entity[stale]), np.zeros_like(gone)
-    conflicts = state.conflicts
+    conflicts = snapshot.conflicts
     for end in (scored.left[lost], scored.right[lost]):
         touched[end] = True
-    for keys in members.keys[len(members.keys) - len(state.options.must_link_on) :]:
+    for keys in members.keys[len(members.keys) - len(snapshot.options.must_link_on) :]:
         touched |= holders(keys, keys[stale])
     if members.pinned[stale].any():  # a must-link that gave way may now hold
         touched |= members.pinned
     # Copies of a row are paired with that row alone, and need another if it goes.
-    orphaned[scored.right[lost & (scored.rule == len(state.settings.rules))]] = True
+    orphaned[scored.right[lost & (scored.rule == len(snapshot.settings.rules))]] = True
     places = np.zeros(len(gone), np.uint32)
     places[origins[origins >= 0]] = np.flatnonzero(origins >= 0)
     conflicts = conflicts.where(~(gone[conflicts.left] | gone[conflicts.right]))
-    state = replace(
-        state,
+    snapshot = replace(
+        snapshot,
         records=records,
         members=members.take(origins),
         scored=renumbered(scored.where(~lost) if lost.any() else scored, places),
-        link_probability=state.link_probability[~lost],
+        link_probability=snapshot.link_probability[~lost],
         conflicts=conflicts._replace(left=places[conflicts.left], right=places[conflicts.right]),
     )
-    return state, np.append(orphaned, False)[origins], np.append(touched, False)[origins]
+    return snapshot, np.append(orphaned, False)[origins], np.append(touched, False)[origins]
 
 
 def settle(
-    state: State, fresh: Bools, touched: Bools, standing: Standing, whole: Job | None = None
-) -> tuple[State, Job | None]:
+    snapshot: Snapshot,
+    fresh: Bools,
+    touched: Bools,
+    standing: StandingDecisions,
+    whole: Job | None = None,
+) -> tuple[Snapshot, Job | None]:
     """Pair the `fresh` records, and cluster around them, the `touched` and any new decisions.
 
     `whole` is a job on all of the records, if there is one to hand. One that is made is given back.
     """
-    verdicts = verdicts_of(state, standing)
+    verdicts = verdicts_of(snapshot, standing)
     touched = touched | fresh
-    if standing.last != state.applied:
-        touched |= state.members.pinned | _pinned(state, verdicts)
-    state = replace(state, applied=standing.last)
+    if standing.last != snapshot.applied:
+        touched |= snapshot.members.pinned | _pinned(snapshot, verdicts)
+    snapshot = replace(snapshot, applied=standing.last)
     if not touched.any():
-        return state, whole
-    groups = _groups(state, verdicts)
-    places = np.flatnonzero(_spread(groups, touched | _candidates(state, fresh) | bool(whole)))
-    part = state.records.at(places)
-    job = whole or state.job(part.in_key_order(), audited=part is state.records)
+        return snapshot, whole
+    groups = _groups(snapshot, verdicts)
+    places = np.flatnonzero(_spread(groups, touched | _candidates(snapshot, fresh) | bool(whole)))
+    part = snapshot.records.at(places)
+    job = whole or snapshot.job(part.in_key_order(), audited=part is snapshot.records)
     places = places[places_of(job.records)]
-    if fresh.any() and state.settings.comparisons:
-        state, new = _paired(state, job, places, fresh)
+    if fresh.any() and snapshot.settings.comparisons:
+        snapshot, new = _paired(snapshot, job, places, fresh)
         groups = components(len(groups), [_edges(np.arange(len(groups)), groups), _edges(*new[:2])])
-        verdicts = verdicts_of(state, standing)
-    state = _clustered(state, job, places, _spread(groups, touched), verdicts)
-    return state, job if len(places) == len(fresh) else None
+        verdicts = verdicts_of(snapshot, standing)
+    snapshot = _clustered(snapshot, job, places, _spread(groups, touched), verdicts)
+    return snapshot, job if len(places) == len(fresh) else None
 
 
-def _groups(state: State, verdicts: Verdicts) -> Rows:
+def _groups(snapshot: Snapshot, verdicts: Verdicts) -> Rows:
     """Records that can bear on each other: by a pair, a decision, a rule or an entity."""
-    members, places = state.members, np.arange(len(state.records))
-    edges = [_edges(state.scored.left, state.scored.right), _edges(verdicts.left, verdicts.right)]
-    rules = members.keys[len(members.keys) - len(state.options.must_link_on) :]
+    members, places = snapshot.members, np.arange(len(snapshot.records))
+    edges = [
+        _edges(snapshot.scored.left, snapshot.scored.right),
+        _edges(verdicts.left, verdicts.right),
+    ]
+    rules = members.keys[len(members.keys) - len(snapshot.options.must_link_on) :]
     for values in (
         members.entity,
         *((np.unique_inverse(keys)[1] + 1) * (keys != 0) for keys in rules),
@@ -107,57 +120,61 @@ def _groups(state: State, verdicts: Verdicts) -> Rows:
     return components(len(places), edges)
 
 
-def _candidates(state: State, fresh: Bools) -> Bools:
+def _candidates(snapshot: Snapshot, fresh: Bools) -> Bools:
     """The records that share a key with a fresh one, or all if the rules go by more than keys."""
-    keys = state.members.keys[: len(state.members.keys) - len(state.options.must_link_on)]
+    keys = snapshot.members.keys[: len(snapshot.members.keys) - len(snapshot.options.must_link_on)]
     found = np.full(len(fresh), fresh.any() and not keys)
     for each in keys if fresh.any() else ():
         found |= holders(each, each[fresh])
     return found
 
 
-def _paired(state: State, job: Job, places: Longs, fresh: Bools) -> tuple[State, Scored]:
-    kept = ~(fresh[state.scored.left] | fresh[state.scored.right])
-    count, least = len(state.settings.comparisons), least_useful_weight(state.outline)
+def _paired(snapshot: Snapshot, job: Job, places: Longs, fresh: Bools) -> tuple[Snapshot, Scored]:
+    kept = ~(fresh[snapshot.scored.left] | fresh[snapshot.scored.right])
+    count, least = len(snapshot.settings.comparisons), least_useful_weight(snapshot.outline)
     parts = scored_pairs(job, least, None if fresh.all() else fresh[places])
     new = renumbered(Scored.concat(parts, count), places)
-    scored = Scored.concat([state.scored if kept.all() else state.scored.where(kept), new], count)
-    chances = np.append(state.link_probability[kept], np.zeros(len(new.left)))
-    return replace(state, scored=scored, link_probability=chances), new
+    scored = Scored.concat(
+        [snapshot.scored if kept.all() else snapshot.scored.where(kept), new], count
+    )
+    chances = np.append(snapshot.link_probability[kept], np.zeros(len(new.left)))
+    return replace(snapshot, scored=scored, link_probability=chances), new
 
 
-def _clustered(state: State, job: Job, places: Longs, region: Bools, verdicts: Verdicts) -> State:
+def _clustered(
+    snapshot: Snapshot, job: Job, places: Longs, region: Bools, verdicts: Verdicts
+) -> Snapshot:
     """`places` are those of the job's rows. The `region` is whole groups among them."""
-    scored, members, settings = state.scored, state.members, state.settings
+    scored, members, settings = snapshot.scored, snapshot.members, snapshot.settings
     rows = np.zeros(len(region), np.uint32)
     rows[places] = np.arange(len(places))
     inside, own = np.flatnonzero(region[scored.left]), verdicts.where(region[verdicts.left])
     edges = Edges(rows[scored.left[inside]], rows[scored.right[inside]], scored.weight[inside])
-    constraints, found = restrain(
-        state, job, own._replace(left=rows[own.left], right=rows[own.right])
+    constraints, found = constrain(
+        snapshot, job, own._replace(left=rows[own.left], right=rows[own.right])
     )
-    rivals = _Everywhere(state, inside) if job.duplicate_free else None
+    rivals = _Everywhere(snapshot, inside) if job.duplicate_free else None
     threshold = settings.threshold_match_probability
     resolution = resolve(job, edges, threshold, settings.clusterer, constraints, rivals)
 
     changed = np.flatnonzero(region)
-    entity, chances = members.entity.copy(), state.link_probability.copy()
-    entity[changed], ledger = state.ledger.renumber(
+    entity, chances = members.entity.copy(), snapshot.link_probability.copy()
+    entity[changed], ledger = snapshot.ledger.renumber(
         entity[changed], resolution.labels[rows[changed]]
     )
     chances[inside] = resolution.link_probability
     arrival, threads = members.arrival[places], threads_of(job.engine)
-    chosen = merging.choose(job, resolution.labels, arrival, places, state.options.keep, threads)
+    chosen = merging.choose(job, resolution.labels, arrival, places, snapshot.options.keep, threads)
     chosen = {
         name: np.where(region, each[rows], members.chosen.get(name, False))
         for name, each in chosen.items()
     }
     left, right = (places[end].astype(np.uint32) for end in found[:2])
     found = found._replace(left=left, right=right).where(region[left])
-    earlier = state.conflicts.where(~region[state.conflicts.left])
+    earlier = snapshot.conflicts.where(~region[snapshot.conflicts.left])
     return replace(
-        state,
-        members=members._replace(entity=entity, chosen=chosen, pinned=_pinned(state, verdicts)),
+        snapshot,
+        members=members._replace(entity=entity, chosen=chosen, pinned=_pinned(snapshot, verdicts)),
         link_probability=chances,
         conflicts=Conflicts(*map(np.concatenate, zip(earlier, found, strict=True))),
         ledger=ledger,
@@ -167,19 +184,19 @@ def _clustered(state: State, job: Job, places: Longs, region: Bools, verdicts: V
 class _Everywhere(Rivals):
     """Rivals for some of a run's pairs, which count the partners found among all of them."""
 
-    def __init__(self, state: State, inside: Longs) -> None:
+    def __init__(self, snapshot: Snapshot, inside: Longs) -> None:
         super().__init__(
-            state.records.source_codes, state.outline.duplicate_free, *state.scored[:2]
+            snapshot.records.source_codes, snapshot.outline.duplicate_free, *snapshot.scored[:2]
         )
-        self._weights, self._inside = state.scored.weight.copy(), inside
+        self._weights, self._inside = snapshot.scored.weight.copy(), inside
 
     def probabilities(self, weights: Floats, rounds: int = 40) -> Floats:
         self._weights[self._inside] = weights
         return super().probabilities(self._weights, rounds)[self._inside]
 
 
-def _pinned(state: State, verdicts: Verdicts) -> Bools:
-    pinned = np.zeros(len(state.records), np.bool_)
+def _pinned(snapshot: Snapshot, verdicts: Verdicts) -> Bools:
+    pinned = np.zeros(len(snapshot.records), np.bool_)
     pinned[verdicts.left] = pinned[verdicts.right] = True
     return pinned
 

@@ -4,31 +4,28 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import Any, Literal
 
 import pyarrow.compute as pc
 
-from matchweight.auto.choices import Choices, Choosing
 from matchweight.auto.modelling import build
+from matchweight.auto.rationale import Overrides, Rationale
 from matchweight.auto.recipes import DateFormats
 from matchweight.engines.base import Engine, Registered
 from matchweight.errors import MatchweightError, find_column
 from matchweight.kinds.kind import Kind
-from matchweight.linkage.job import open_job, sources_of
+from matchweight.linkage.job import open_job, read_columns, sources_of
 from matchweight.model.frequencies import Frequencies
 from matchweight.model.levels import check_probability
 from matchweight.model.settings import SettingsCreator
 from matchweight.model.storage import SettingsLike, read_settings
 from matchweight.remote.engine import RemoteEngine
 from matchweight.remote.opening import engine_for
-from matchweight.runs.drift import read_columns
 from matchweight.runs.run import Run
+from matchweight.runs.views import FreshView
 from matchweight.tables.arrays import as_text, tidy
 from matchweight.tables.naming import table_names
 from matchweight.tables.records import Source
-
-if TYPE_CHECKING:
-    from matchweight.runs.remote import RemoteRun
 
 
 def dedupe(
@@ -45,8 +42,10 @@ def dedupe(
     engine: Engine | RemoteEngine | None = None,
 ) -> Run:
     """Find the rows of one table that are the same entity. Each option overrides one choice."""
-    choices = Choices(id, kinds or {}, _names(ignore), {}, date_formats or {}, decimal, pair_budget)
-    return _run([table], choices, threshold, model, engine)
+    overrides = Overrides(
+        id, kinds or {}, _names(ignore), {}, date_formats or {}, decimal, pair_budget
+    )
+    return _run([table], overrides, threshold, model, engine)
 
 
 def link(
@@ -76,7 +75,7 @@ def link(
         raise MatchweightError("Give one-to-one or duplicate-free tables, not both.")
     free: list[str] | Literal["all"] | None
     free = "all" if one_to_one else None if duplicate_free is None else _names(duplicate_free)
-    choices = Choices(
+    overrides = Overrides(
         id,
         kinds or {},
         _names(ignore),
@@ -86,7 +85,7 @@ def link(
         pair_budget,
         free,
     )
-    return _run(tables, choices, threshold, model, engine)
+    return _run(tables, overrides, threshold, model, engine)
 
 
 def _names(given: Sequence[str]) -> list[str]:
@@ -95,46 +94,48 @@ def _names(given: Sequence[str]) -> list[str]:
 
 def _run(
     tables: Sequence[Any],
-    choices: Choices,
+    overrides: Overrides,
     threshold: float | None,
     model: SettingsLike | None,
     engine: Engine | RemoteEngine | None,
 ) -> Run:
     if threshold is not None:
         check_probability(threshold, "The threshold")
-    if choices.pair_budget is not None and not 1 <= choices.pair_budget < math.inf:
-        raise MatchweightError(f"The pair budget must be at least 1, not {choices.pair_budget}.")
+    if overrides.pair_budget is not None and not 1 <= overrides.pair_budget < math.inf:
+        raise MatchweightError(f"The pair budget must be at least 1, not {overrides.pair_budget}.")
     if isinstance(engine := engine_for(tables, engine), RemoteEngine):
-        return cast(Run, _run_remotely(tables, choices, threshold, model, engine))
+        return _run_remotely(tables, overrides, threshold, model, engine)
     sources, engine = sources_of(tuple(tables), engine)
     names = table_names([each if isinstance(each, str | os.PathLike) else None for each in tables])
     sources = [
         Source(each.table, each.name or name) for each, name in zip(sources, names, strict=True)
     ]
     columns = [each.table.column_names for each in sources]
-    choices = _with_checked_mapping(choices, columns, model)
+    overrides = _with_checked_mapping(overrides, columns, model)
     for source in sources:
-        _check_id(choices, source.table.column_names, source.name)
+        _check_id(overrides, source.table.column_names, source.name)
     if model is None:
-        job, choosing = build(sources, replace(choices, id=choices.id or _own_id(sources)), engine)
+        job, rationale = build(
+            sources, replace(overrides, id=overrides.id or _own_id(sources)), engine
+        )
     else:
         named = [Registered(each.table, each.name, engine) for each in sources]
-        job, choosing = open_job(named, *_fitted(model, choices, columns), engine), Choosing()
+        job, rationale = open_job(named, *_fitted(model, overrides, columns), engine), Rationale()
     if threshold is not None:
         job.settings.threshold_match_probability = threshold
-    return Run.of(job, choosing)
+    return Run(FreshView(job, rationale))
 
 
 def _run_remotely(
     tables: Sequence[Any],
-    choices: Choices,
+    overrides: Overrides,
     threshold: float | None,
     model: SettingsLike | None,
     engine: RemoteEngine,
-) -> "RemoteRun":
+) -> Run:
     from matchweight.remote.spark.backend import SparkBackend
     from matchweight.remote.spark.engine import SparkAPI
-    from matchweight.runs.remote import RemoteRun, chosen_on_sample, own_id
+    from matchweight.runs.spark import SparkView, chosen_on_sample, own_id
 
     if not isinstance(engine, SparkAPI):
         raise engine.refusal("dedupe or link", "Use a Linker, or Spark, or one machine.")
@@ -142,43 +143,45 @@ def _run_remotely(
     with engine.scratch():
         found = [engine.register(table) for table in tables]
         columns = [table.columns for table in found]
-        choices = _with_checked_mapping(choices, columns, model)
+        overrides = _with_checked_mapping(overrides, columns, model)
         for table, name in zip(found, names, strict=True):
             table.name = table.name or name
-            _check_id(choices, table.columns, table.name)
+            _check_id(overrides, table.columns, table.name)
         if model is None:
-            choices = replace(choices, id=choices.id or own_id(engine, found))
+            overrides = replace(overrides, id=overrides.id or own_id(engine, found))
             frequencies: dict[str, Frequencies] = {}
-            settings, choosing = chosen_on_sample(engine, found, choices)
+            settings, rationale = chosen_on_sample(engine, found, overrides)
         else:
-            (settings, frequencies), choosing = _fitted(model, choices, columns), Choosing()
+            (settings, frequencies), rationale = _fitted(model, overrides, columns), Rationale()
         if threshold is not None:
             settings.threshold_match_probability = threshold
         backend = SparkBackend(found, settings, frequencies, engine)
-    return RemoteRun.of(backend, choosing)
+    return Run(SparkView(backend, rationale))
 
 
 def _with_checked_mapping(
-    choices: Choices, tables: Sequence[Sequence[str]], model: SettingsLike | None
-) -> Choices:
+    overrides: Overrides, tables: Sequence[Sequence[str]], model: SettingsLike | None
+) -> Overrides:
     """Each mapping must rename a column that a table has, to one that it can be compared with."""
     mapping, columns = {}, dict.fromkeys(name for names in tables for name in names)
-    for given, target in choices.mapping.items():
+    for given, target in overrides.mapping.items():
         theirs = find_column(given, columns, "any table")
         # A saved model has names of its own, and several columns may be given one new name.
-        is_new = model is not None or list(choices.mapping.values()).count(target) > 1
+        is_new = model is not None or list(overrides.mapping.values()).count(target) > 1
         ours = target if is_new else find_column(target, columns, "any table")
         if ours != theirs and all(ours in names for names in tables if theirs in names):
             raise MatchweightError(
                 f"{theirs!r} cannot be mapped to {ours!r}, since its table has both. Rename one."
             )
         mapping[theirs] = ours
-    return replace(choices, mapping=mapping)
+    return replace(overrides, mapping=mapping)
 
 
-def _check_id(choices: Choices, columns: Sequence[str], table: str | None) -> None:
-    if choices.id:
-        find_column(choices.id, [choices.mapping.get(name, name) for name in columns], repr(table))
+def _check_id(overrides: Overrides, columns: Sequence[str], table: str | None) -> None:
+    if overrides.id:
+        find_column(
+            overrides.id, [overrides.mapping.get(name, name) for name in columns], repr(table)
+        )
 
 
 def _own_id(sources: Sequence[Source]) -> str | None:
@@ -200,38 +203,41 @@ def _own_id(sources: Sequence[Source]) -> str | None:
 
 
 def _fitted(
-    model: SettingsLike, choices: Choices, tables: Sequence[Sequence[str]]
+    model: SettingsLike, overrides: Overrides, tables: Sequence[Sequence[str]]
 ) -> tuple[SettingsCreator, dict[str, Frequencies]]:
     """A saved model, made to suit the options and tables with these columns."""
-    if choices.kinds or choices.date_formats or choices.decimal or choices.pair_budget:
+    if overrides.kinds or overrides.date_formats or overrides.decimal or overrides.pair_budget:
         raise MatchweightError(
             "Kinds, formats and the pair budget shape an automatic model. With a saved model, edit "
             "the model instead."
         )
     saved, frequencies = read_settings(model)
     read = read_columns(saved)
-    for name in choices.ignore:
+    for name in overrides.ignore:
         if name.casefold() in map(str.casefold, read):
             raise MatchweightError(
                 f"The model reads {name!r}, so it cannot be ignored. Edit it out."
             )
-    id_column = choices.id or saved.unique_id_column_name
+    id_column = overrides.id or saved.unique_id_column_name
     known = [*read, *(name for names in tables for name in names), id_column]
     mapping = {
         theirs: find_column(ours, dict.fromkeys(known), "the model or any table")
-        for theirs, ours in choices.mapping.items()
+        for theirs, ours in overrides.mapping.items()
     }
     settings = replace(
         saved,
         unique_id_column_name=id_column,
         column_mapping=saved.column_mapping | mapping,
-        ignored_columns=[*saved.ignored_columns, *(find_column(n, known) for n in choices.ignore)],
+        ignored_columns=[
+            *saved.ignored_columns,
+            *(find_column(n, known) for n in overrides.ignore),
+        ],
     )
     if len(tables) == 1:
         settings.link_type, settings.duplicate_free_datasets = "dedupe_only", []
-    elif choices.duplicate_free is not None:
-        settings.duplicate_free_datasets = choices.duplicate_free
-        settings.link_type = "link_only" if choices.duplicate_free == "all" else "link_and_dedupe"
+    elif overrides.duplicate_free is not None:
+        settings.duplicate_free_datasets = overrides.duplicate_free
+        settings.link_type = "link_only" if overrides.duplicate_free == "all" else "link_and_dedupe"
     elif settings.link_type == "dedupe_only":
         settings.link_type = "link_and_dedupe"
     return settings, frequencies

@@ -3,17 +3,16 @@
 import numpy as np
 
 from matchweight.cleaning.names import SplitLegalForm
-from matchweight.cleaning.recipe import Recipe
+from matchweight.cleaning.recipe import Recipe, made_from
 from matchweight.errors import MatchweightError
 from matchweight.evaluation.pairs import compared
 from matchweight.kernel.compiling import Bools, Longs
-from matchweight.linkage.job import Job
+from matchweight.linkage.job import Job, read_columns
 from matchweight.model.settings import SettingsCreator
 from matchweight.model.weights import to_weight
 from matchweight.plan.pairs import Scored
 from matchweight.runs.arrivals import Arrivals, differ
-from matchweight.runs.drift import made_from, read_columns
-from matchweight.runs.state import State
+from matchweight.runs.snapshot import Snapshot
 from matchweight.runs.stored import Stored
 from matchweight.tables.arrays import from_numpy
 from matchweight.tables.naming import RecordNames
@@ -23,7 +22,9 @@ from matchweight.tables.stacking import stack
 FEWEST_FOR_A_PATTERN = 10
 
 
-def find_strangers(state: State, arrivals: Arrivals, brought: list[str], reused: bool) -> Longs:
+def find_strangers(
+    snapshot: Snapshot, arrivals: Arrivals, brought: list[str], reused: bool
+) -> Longs:
     """The stored places of the records whose updates are of someone or something else.
 
     An id is good evidence, so a little likeness is enough. Once ids are known to be `reused` they
@@ -31,26 +32,26 @@ def find_strangers(state: State, arrivals: Arrivals, brought: list[str], reused:
     """
     places = arrivals.places[~arrivals.is_added]
     origins, count = arrivals.origins[places], len(places)
-    if not (count and state.settings.comparisons):
+    if not (count and snapshot.settings.comparisons):
         return origins[:0]
     versions = {
-        "before": state.records.given.take(from_numpy(origins)),
+        "before": snapshot.records.given.take(from_numpy(origins)),
         "after": arrivals.records.given.take(from_numpy(places)),
     }
     both, before = stack(versions, [])[0], np.arange(count)
-    loses = differ(both, read_columns(state.settings), before, before + count, blanks=False)
+    loses = differ(both, read_columns(snapshot.settings), before, before + count, blanks=False)
     if not loses.any():
         return origins[:0]
-    job = state.job(Stored.like(arrivals.records, both, {arrivals.home: 2 * count}))
+    job = snapshot.job(Stored.like(arrivals.records, both, {arrivals.home: 2 * count}))
     scored = compared(job, before[loses], before[loses] + count)
     unlike = _is_unlike(job, scored, brought, count)
     if reused:
-        unlike |= scored.weight < to_weight(state.settings.threshold_match_probability)
+        unlike |= scored.weight < to_weight(snapshot.settings.threshold_match_probability)
     return np.asarray(origins[loses][unlike])
 
 
-def refusal(state: State, strangers: Longs) -> MatchweightError:
-    some = ", ".join(RecordNames(state.records).names(strangers[:3]))
+def refusal(snapshot: Snapshot, strangers: Longs) -> MatchweightError:
+    some = ", ".join(RecordNames(snapshot.records).names(strangers[:3]))
     return MatchweightError(
         f"{len(strangers):,} of the new rows would overwrite a record that they do not resemble, "
         f"such as {some}, so nothing was changed. If the file has a numbering of its own, add it "

@@ -6,16 +6,17 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.auto.choices import Choosing
+from matchweight.auto.rationale import Rationale
 from matchweight.cleaning.rule import Audit
 from matchweight.linkage.job import Job
 from matchweight.linkage.resolution import Resolution
 from matchweight.model.comparisons import Comparison
+from matchweight.tables.arrays import as_text
 from matchweight.tables.reading import count_of
 from matchweight.tables.records import Records
-from matchweight.tables.text import as_text
 
 WIDTH, INDENT, MOST_NAMED = 100, 10, 12
 # Ids look like 17 or SO-1004, in this many rows.
@@ -27,14 +28,14 @@ SLIGHT_WEIGHT = 1
 
 
 def summarise(
-    job: Job, choosing: Choosing, resolution: Resolution, review: tuple[float, float]
+    job: Job, rationale: Rationale, resolution: Resolution, review: tuple[float, float]
 ) -> str:
     sections = {
         "Cleaned": _cleaned(job.audit or Audit()),
-        "Compared": _compared(job, choosing),
+        "Compared": _compared(job, rationale),
         "Found": _found(job, resolution),
         "Ids": _own_ids(job.records),
-        "Check": _concerns(job, choosing, resolution, review),
+        "Check": _concerns(job, rationale, resolution, review),
     }
     return "\n".join(
         textwrap.fill(
@@ -68,22 +69,22 @@ def _cleaned(audit: Audit) -> Iterator[str]:
     yield from dict.fromkeys(f"In {line.column}: {line.note}." for line in audit if line.note)
 
 
-def _compared(job: Job, choosing: Choosing) -> Iterator[str]:
+def _compared(job: Job, rationale: Rationale) -> Iterator[str]:
     shown = [
-        f"{each.name} ({each.description})" if choosing.fit else each.name
+        f"{each.name} ({each.description})" if rationale.fit else each.name
         for each in job.settings.comparisons
     ]
     yield f"{', '.join(shown) or 'Nothing'}."
     if slight := [each.name for each in job.settings.comparisons if _is_slight(each)]:
         yield f"Learnt to give almost no weight to {_listed(slight)}."
-    for why in dict.fromkeys(choosing.left_out.values()):
-        names = [name for name, reason in choosing.left_out.items() if reason == why]
+    for why in dict.fromkeys(rationale.left_out.values()):
+        names = [name for name, reason in rationale.left_out.items() if reason == why]
         yield f"Left out {_listed(names)} ({why})."
-    if choosing.blocking:
-        pairs = sum(rule.pairs for rule in choosing.blocking)
-        rules = count_of(len(choosing.blocking), "blocking rule")
+    if rationale.blocking:
+        pairs = sum(rule.pairs for rule in rationale.blocking)
+        rules = count_of(len(rationale.blocking), "blocking rule")
         yield f"{count_of(pairs, 'pair')} of {job.possible_pairs:,} possible, picked by {rules}."
-    yield from choosing.notes
+    yield from rationale.notes
 
 
 def _is_slight(comparison: Comparison) -> bool:
@@ -111,7 +112,7 @@ def _key_of(records: Records, source: int) -> str | None:
     for name in (*given[:1], *records.unshared):
         if records.given[name].type.num_fields:
             continue
-        start = as_text(records.take(name, rows[:SAMPLE]))
+        start = as_text(records.take(name, rows[:SAMPLE]), pa.string())
         is_code = pc.all(pc.match_substring_regex(start, CODE), skip_nulls=False).as_py()
         if is_code and pc.count_distinct(records.take(name, rows)).as_py() == len(rows):
             return str(name)
@@ -138,11 +139,11 @@ def _found(job: Job, resolution: Resolution) -> Iterator[str]:
 
 
 def _concerns(
-    job: Job, choosing: Choosing, resolution: Resolution, review: tuple[float, float]
+    job: Job, rationale: Rationale, resolution: Resolution, review: tuple[float, float]
 ) -> Iterator[str]:
-    if choosing.fit:
-        yield from choosing.fit.doubts
-        groups = dict.fromkeys(related.shared for related in choosing.fit.related)
+    if rationale.fit:
+        yield from rationale.fit.doubts
+        groups = dict.fromkeys(related.shared for related in rationale.fit.related)
         widest = [", ".join(a) for a in groups if not any(set(a) < set(b) for b in groups)]
         if widest:
             yield f"The weights allow for different entities that share {'; or '.join(widest)}."

@@ -7,6 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+LIST_SEPARATOR = "; "
+
+TEXT = pa.large_string()
+
 
 def plain(values: Any) -> Any:
     """The same values in the one type that we use for their kind."""
@@ -49,14 +53,39 @@ def whole(values: Any) -> pa.Array:
     return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
 
 
-def as_text(values: Any) -> pa.Array:
-    """Each value as it would be typed: 1234.0 is 1234."""
-    if pa.types.is_floating(values.type):  # whole numbers never get an exponent, whatever is beside
-        round_ = pc.and_(pc.equal(values, pc.floor(values)), pc.is_finite(values))
-        digits = pc.if_else(round_, values, pa.nulls(len(values), values.type))
-        digits = digits.cast(pa.decimal256(76, 0), safe=False).cast(pa.large_string())
-        return whole(pc.coalesce(digits, values.cast(pa.large_string())))
-    return whole(plain(values).cast(pa.large_string()))
+def as_text(values: Any, text_type: pa.DataType = TEXT) -> pa.Array:
+    """What a person would type for each value: 1234.0 is "1234", and NaN is null."""
+    kind = values.type
+    if pa.types.is_dictionary(kind) or kind == pa.uuid():
+        return as_text(plain(values), text_type)
+    if pa.types.is_floating(kind):  # whole numbers never get an exponent, whatever is beside them
+        nulls = pa.nulls(len(values), kind)
+        values = pc.if_else(pc.is_nan(values), nulls, values)
+        is_whole = pc.and_(pc.equal(values, pc.floor(values)), pc.is_finite(values))
+        digits = pc.if_else(is_whole, values, nulls).cast(pa.decimal256(76, 0), safe=False)
+        return whole(pc.coalesce(digits.cast(text_type), values.cast(text_type)))
+    if is_list(kind):
+        joined = f"array_to_string(value::varchar[], '{LIST_SEPARATOR}')"
+        return in_duckdb(joined, values).cast(text_type)
+    try:
+        return whole(values.cast(text_type))
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        return in_duckdb("value::varchar", values).cast(text_type)
+
+
+def encode(values: pa.Array | pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.Array]:
+    """A code for each value in order of first appearance, -1 for null, and the distinct values.
+
+    Nested values are not compared, so each has a code of its own.
+    """
+    if pa.types.is_nested(values.type) or values.null_count == len(values):
+        present = to_numpy(values.is_valid())
+        codes = np.where(present, np.cumsum(present) - 1, -1).astype(np.int32)
+        return codes, whole(values.drop_null())
+    chunks = pa.chunked_array([values] if isinstance(values, pa.Array) else values.chunks)
+    parts = chunks.dictionary_encode().chunks
+    codes = np.concatenate([to_numpy(part.indices, null=-1) for part in parts])
+    return codes, pa.concat_arrays([parts[-1].dictionary])  # a copy has no spare room
 
 
 def tidy(values: pa.Array) -> pa.Array:
@@ -87,6 +116,8 @@ def tidy(values: pa.Array) -> pa.Array:
 
 
 def from_numpy(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:
+    if values.dtype == np.bool_:
+        return from_numpy(values.view(np.uint8), valid).cast(pa.bool_())
     bitmap = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
     buffers = [bitmap, pa.py_buffer(np.ascontiguousarray(values))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
@@ -109,3 +140,14 @@ def string_buffers(values: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int6
     _, offsets, data = values.buffers()
     starts = np.frombuffer(offsets or bytes(8), np.int64)
     return np.frombuffer(data or b"", np.uint8), starts[values.offset :][: len(values) + 1]
+
+
+def in_duckdb(expression: str, values: pa.Array, *parameters: object) -> pa.Array:
+    """One of our own DuckDB expressions over `value`, for what Arrow cannot do."""
+    import duckdb
+
+    config = {"autoinstall_known_extensions": "false", "temp_directory": ""}
+    with duckdb.connect(config=dict(config)) as connection:
+        connection.register("source", pa.table({"value": values}))
+        result = connection.sql(f"select {expression} from source", params=parameters)
+        return result.to_arrow_table().column(0).combine_chunks()

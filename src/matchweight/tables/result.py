@@ -7,8 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from matchweight.tables.formulas import warn_of_formulas
-from matchweight.tables.writing import write_delimited, write_parquet
+from matchweight.tables.writing import warn_of_formulas, write_delimited, write_parquet
 
 PREVIEW_ROWS, PREVIEW_CHARACTERS = 10, 60
 

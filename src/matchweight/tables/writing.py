@@ -8,17 +8,28 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from matchweight.atomic import check_target, replacing
-from matchweight.errors import MatchweightError
+from matchweight.errors import MatchweightError, warn
+from matchweight.tables.arrays import as_text, string_buffers, to_numpy
 from matchweight.tables.files import PARQUET, format_suffix
-from matchweight.tables.formulas import neutralised, warn_of_formulas
-from matchweight.tables.text import as_text
+from matchweight.tables.reading import count_of
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 Batches = Iterable[pa.RecordBatch]
+
+_FORMULA = r"^[\s\pZ\pC]*[=+\-@＝＋－＠]"
+# These begin as formulas do but can call nothing: numbers, amounts, phone numbers and handles.
+_HARMLESS = (
+    r"(?i)^ *(?:[+\-](?:[\d ().,;/#%\-\p{Sc}]|[,;/] ?\+|\de[+\-]?\d|(?:x|ext\.?|extension) ?\d)*"
+    r"|@[\pL\d_.]*)$"
+)
+# The first bytes of text that is surely no formula, which spares nearly all of it the patterns.
+_PLAIN_START = np.array([chr(byte).isalnum() and byte < 128 for byte in range(256)])
 
 
 def write_table(
@@ -71,7 +82,7 @@ def write_delimited(
 
     def written(values: pa.Array) -> pa.Array:
         nonlocal formulas
-        values = values if _is_flat(values.type) else as_text(values)
+        values = values if _is_flat(values.type) else as_text(values, pa.string())
         if for_spreadsheets and not pa.types.is_primitive(values.type):
             values, count = neutralised(values)
             formulas += count
@@ -96,3 +107,27 @@ def write_delimited(
 
 def _is_flat(kind: pa.DataType) -> bool:
     return bool(pa.types.is_primitive(kind)) or kind in (pa.string(), pa.large_string())
+
+
+def neutralised(values: pa.Array) -> tuple[pa.Array, int]:
+    """The text with an apostrophe before each formula, and how many there were."""
+    data, starts = string_buffers(values.cast(pa.large_string()))
+    risky = np.diff(starts) > 0
+    risky[risky] = ~_PLAIN_START[data[starts[:-1][risky]]]
+    if risky.any():
+        suspects = values.filter(risky)
+        matching = (pc.match_substring_regex(suspects, each) for each in (_FORMULA, _HARMLESS))
+        risky[risky] = to_numpy(pc.and_not(*matching))
+    if not risky.any():
+        return values, 0
+    quoted = pc.utf8_replace_slice(values.filter(risky), 0, 0, "'")
+    return pc.replace_with_mask(values, risky, quoted), int(risky.sum())
+
+
+def warn_of_formulas(counts: dict[str, int]) -> None:
+    """`counts` says how many values were neutralised in each file."""
+    if places := [f"{count_of(n, 'value')} in {name}" for name, n in counts.items() if n]:
+        warn(
+            f"An apostrophe now stands before {', '.join(places)}, which a spreadsheet would "
+            "otherwise run as formulas. Parquet files and search results keep them exact."
+        )

@@ -1,4 +1,13 @@
-"""Expectation maximisation over counts of patterns."""
+"""Expectation maximisation over counts of patterns of levels.
+
+The model is Fellegi and Sunter's (1969), fitted as in Winkler (1988). With n_g pairs of pattern g,
+a share p of matches, and t_g a pattern's posterior:
+
+    E step:  t_g / (1 - t_g) = p / (1 - p) * prod_k m_k(g_k) / u_k(g_k)
+    M step:  m_k(l) = sum of n_g t_g where g_k = l, over that sum for all of k's non-null levels
+
+u is the same with 1 - t_g, and p is the mean of t. A null level has m / u = 1.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,16 +15,21 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from matchweight.kernel.compiling import Floats
+from matchweight.kernel.compiling import Bools, Bytes, Floats
 from matchweight.kernel.pairs import add_weights
+from matchweight.kernel.tallies import count_levels
 from matchweight.model.comparisons import Comparison
 from matchweight.model.weights import probabilities, to_probability, to_weight
 from matchweight.plan.patterns import Patterns
-from matchweight.training.estimates import level_counts, smoothed
 
 NEARLY_ALL = 0.99
 
 Outcome = Literal["converged", "iteration limit", "nearly all matches", "no pairs"]
+
+# Each level starts with half a pair, so that none has a probability of zero.
+PSEUDO_COUNT = 0.5
+
+Parameter = Literal["m", "u"]
 
 
 class Parameters(NamedTuple):
@@ -119,3 +133,45 @@ def _flat(parameters: Parameters) -> Floats:
     return np.concatenate(
         [[parameters.match_share], *parameters.m.values(), *parameters.u.values()]
     )
+
+
+class LevelEstimate(NamedTuple):
+    """A probability for each non-null level, and whether any pair was seen at it."""
+
+    probabilities: Floats
+    seen: Bools
+
+
+def level_counts(comparison: Comparison, levels: Bytes, pairs: Floats) -> Floats:
+    """How many pairs are at each non-null level."""
+    counts = count_levels(np.ascontiguousarray(levels), pairs, len(comparison.levels))
+    return counts[np.array(comparison.gammas) >= 0]
+
+
+def smoothed(counts: Floats) -> Floats:
+    padded = counts + PSEUDO_COUNT
+    return padded / float(padded.sum())
+
+
+def estimate(counts: Floats) -> LevelEstimate:
+    return LevelEstimate(smoothed(counts), counts > 0)
+
+
+def adopt(
+    comparison: Comparison, parameter: Parameter, estimates: list[LevelEstimate]
+) -> list[str]:
+    """Set each level to the median of the estimates that saw it. Returns those that none saw."""
+    unseen = []
+    for at, level in enumerate(comparison.graded):
+        if getattr(level, f"fix_{parameter}_probability"):
+            continue
+        values = [each.probabilities[at] for each in estimates if each.seen[at]]
+        if not values:
+            unseen.append(level.label_for_charts)
+            values = [min(each.probabilities[at] for each in estimates)]
+            if parameter == "m" and level.u_probability:
+                # Fewer matches than other pairs were looked at, which is no evidence for a match.
+                values = [min(values[0], level.u_probability)]
+        setattr(level, f"{parameter}_probability", float(np.median(values)))
+        level.match_weight, level.jointly_fitted = None, False
+    return unseen

@@ -63,7 +63,10 @@ class Levels:
         return np.add.reduceat(values * self.graded, self.starts[:-1])
 
     def smoothed(self, weights: Floats, trust: Floats) -> Floats:
-        """Weights that change steadily along each measure, where too few pairs say otherwise."""
+        """Weights that change steadily along each measure, where too few pairs say otherwise.
+
+        Whittaker's smoother: x minimises sum trust * (x - weights)^2 + STIFFNESS * |bends x|^2.
+        """
         stiffness = STIFFNESS * self.bends.T @ self.bends
         return np.asarray(np.linalg.solve(np.diag(trust) + stiffness, trust * weights))
 
@@ -133,14 +136,16 @@ class Evidence:
     def tally(self, by_pair: FloatGrid) -> FloatGrid:
         return tally(self.slots, np.ascontiguousarray(by_pair), len(self.slot_level)) * self.scale
 
-    def say(self, matching: Floats) -> Floats:
+    def influence(self, matching: Floats) -> Floats:
         """How much each pair counts in learning what matches look like.
 
-        A group of look-alikes has many pairs for its records, and would otherwise take over.
+        A group of look-alikes has many pairs for its records, and would otherwise take over. So a
+        pair counts 1 / (the expected partners of whichever record has more), scaled to keep the
+        total of `matching`.
         """
         partners = np.bincount(np.append(self.left, self.right), np.tile(matching, 2))
-        say = 1 / np.maximum(np.maximum(partners[self.left], partners[self.right]), 1)
-        return np.asarray(say * (matching.sum() / max(say @ matching, 1e-9)))
+        influence = 1 / np.maximum(np.maximum(partners[self.left], partners[self.right]), 1)
+        return np.asarray(influence * (matching.sum() / max(influence @ matching, 1e-9)))
 
     def by_level(self, by_slot: Floats) -> Floats:
         return np.bincount(self.slot_level, by_slot, len(self.levels)).astype(np.float64)

@@ -1,13 +1,27 @@
 """EM with classes for pairs that are related without being the same.
 
 Households, namesakes and branches of one firm agree on several columns together, and plain EM
-takes them for matches. Here each strong comparison gets a class of non-matches that agree on it
-only by chance, and are free to agree on the rest. A class that turns out to be no more than matches
-with a wrong value is dissolved. One that agrees on all that is personal, as people who have moved
-do, stays as a second kind of match.
+takes them for matches. So a pair with levels g_1 .. g_K is drawn from a mixture (Winkler, 1993,
+"Improved decision rules in the Fellegi-Sunter model of record linkage"):
+
+    P(g) = p_U prod_k u_k(g_k) + p_M prod_k m_k(g_k) + sum_a p_a prod_k r_ak(g_k)
+
+U is strangers and M is matches. Each strong comparison a has a class of related pairs, which agree
+on it only by chance (r_aa is u_a, but for common levels) and are free to agree on the rest.
+
+E step (Dempster, Laird and Rubin, 1977): against strangers, a pair's odds for class c are
+    o_c = (n_c / n_U) prod_k P_ck(g_k) / u_k(g_k),
+summed as logarithms, and its posterior for c is o_c / (1 + sum of o).
+
+M step: n_c is the sum of the posteriors, and P_ck(l) is the share of that sum at level l, after
+adding a few imaginary pairs (a Dirichlet prior).
+
+At each review, a class that is no more than matches with a wrong value is dissolved. One that
+agrees on all that is personal, as people who have moved do, stays as a second kind of match. The
+fit has converged when no m, nor the relative number of matches, moves by more than the tolerance.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -39,6 +53,13 @@ AGREES = 0.6
 MOVED = -1
 # Being free everywhere, it must agree more closely to count as matches, and is otherwise dropped.
 MOVED_AGREES = 0.85
+
+FEW_MATCHES = 20
+TELLING_BITS = 3.0
+# Agreement runs from 0, as strangers agree, to 1, where every pair is told from strangers.
+BY_CHANCE, PARTLY, MOSTLY = 0.3, 0.5, 0.7
+SELDOM_THE_SAME = 0.2
+_INSTEAD = "so the weights assume typical errors."
 
 
 @dataclass
@@ -93,10 +114,13 @@ class MixtureFit:
         matches: float,
         max_iterations: int,
         tolerance: float,
-        prior_matches: float = PRIOR_MATCHES,
+        default_pairs: float | None = None,
     ) -> tuple[Mixture, Floats]:
-        """The fit, and each pair's weight against all the other classes."""
-        evidence, self._prior_matches = self._evidence, prior_matches
+        """The fit from a first guess at `matches`, and each pair's weight against all others.
+
+        `default_pairs` holds m near its default, as that many imaginary matches would.
+        """
+        evidence, self._default_pairs = self._evidence, default_pairs
         u = self._levels.normalised(evidence.totals + 0.5)
         weights = np.log2(self._default_m / u)[evidence.slot_level]
         fit = Mixture(self._default_m, u, matches, 0 * u, 0 * u, weights)
@@ -173,7 +197,7 @@ class MixtureFit:
         return float(1 - bits @ self.agreement(fit, fit.related[anchor]) / max(bits.sum(), 1e-9))
 
     def _bits(self, fit: Mixture) -> Floats:
-        """The evidence that each comparison gives an average match."""
+        """The evidence that each comparison gives an average match: P(present) * KL(m || u)."""
         present = self._levels.total(self._evidence.totals) / max(self._evidence.possible, 1)
         return self._levels.total(fit.m * np.log2(fit.m / fit.u)) * present
 
@@ -188,13 +212,12 @@ class MixtureFit:
         # A few matches are always mistaken, so no level is ever certain.
         u = levels.normalised(unmatched + 0.5 + 0.002 * matched)
         u = np.where(np.isnan(self._fixed[1]), u, self._fixed[1])
-        prior = (
-            levels.normalised(np.sqrt(u * self._default_m))
-            if self._prior_matches == PRIOR_MATCHES
-            else self._default_m
-        )
-        matching = shares[:, 0] * evidence.say(shares[:, 0])
-        m = levels.normalised(self._confident(fit, plain, matching) + self._prior_matches * prior)
+        if self._default_pairs is None:  # a few pairs, halfway between strangers and the default
+            imaginary = PRIOR_MATCHES * levels.normalised(np.sqrt(u * self._default_m))
+        else:
+            imaginary = self._default_pairs * self._default_m
+        matching = shares[:, 0] * evidence.influence(shares[:, 0])
+        m = levels.normalised(self._confident(fit, plain, matching) + imaginary)
         m = np.where(np.isnan(self._fixed[0]), m, self._fixed[0])
         # A rare value counts as far as agreement on it could be chance. The offset keeps the
         # level's weight the average of its slots'.
@@ -244,3 +267,30 @@ class MixtureFit:
             last = np.searchsorted(reached, CONFIDENT_SHARE * reached[-1])
             counts += np.bincount(line, matching * (steps <= last), len(counts))
         return self._evidence.by_level(counts)
+
+
+def doubts_about(
+    evidence: Evidence, fit: Mixture, personal: Bools, names: Sequence[str]
+) -> list[str]:
+    """Reasons not to believe what the mixture calls matches, and so to keep to the default m.
+
+    EM always finds the most alike class of pairs. Where there are no duplicates, that is households
+    or neighbours.
+    """
+    if fit.all_matches < FEW_MATCHES:
+        return [f"Too few matches were found to learn from, {_INSTEAD}"]
+    if len(names) < 2:
+        return [f"One comparison is too little to learn from, {_INSTEAD}"]
+    levels, first = evidence.levels, evidence.levels.first
+    # What agreeing outright could say, up to the point where it singles out one record.
+    bits = np.minimum(-np.log2(fit.u[first]), np.log2(evidence.possible) / 2)
+    bits *= levels.total(evidence.totals) / evidence.possible
+    agreement = levels.total(np.maximum(fit.m - fit.u, 0)) / np.maximum(1 - fit.u[first], 1e-9)
+    overall, telling = bits @ agreement / max(bits.sum(), 1e-9), bits > TELLING_BITS
+    differing = np.flatnonzero(personal & telling & (agreement < BY_CHANCE))
+    if len(differing) and overall < MOSTLY:
+        listed = ", ".join(names[at] for at in differing.tolist())
+        return [f"The most alike rows differ in {listed}, as relatives do, {_INSTEAD}"]
+    if overall < PARTLY and (fit.m[first][telling] < SELDOM_THE_SAME).all():
+        return [f"The most alike rows have too little in common to be duplicates, {_INSTEAD}"]
+    return []

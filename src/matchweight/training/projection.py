@@ -1,7 +1,15 @@
 """The additive weights that come closest to a mixture's verdicts.
 
-A ridge logistic regression, so comparisons that repeat each other come to share their evidence.
-Many sets of weights give nearly the same verdicts, and the penalties pick the one that reads best.
+A ridge logistic regression on the mixture's posteriors t_i (Hastie, Tibshirani and Friedman, "The
+Elements of Statistical Learning", section 4.4), so comparisons that repeat each other come to share
+their evidence. A pair weighs w_i = prior + sum_k (a_l + b_l * rarity_ik), for its level l of each
+comparison k. Newton's method, with halved steps, finds the move d from the mixture's own a and b
+that minimises
+
+    ln 2 * sum_i s_i (log2(1 + 2^w_i) - t_i w_i) + d'Rd / 2 + DISORDER * sum_j min(drop_j, 0)^2 / 2
+
+Here s_i is the pair's influence, R is the ridge, and drop_j is how much more a level weighs than a
+less close one. Many weights give nearly the same verdicts, and the penalties pick the most legible.
 """
 
 import numpy as np
@@ -34,7 +42,7 @@ def project(
     start = np.append(np.where(seen > 0, at_centre, fit.weights), fit.slopes * (centres > 0))
     basis = np.hstack([np.eye(count)[slot_level]] * 2) * free[slot_level, None]
     basis[:, count:] *= (evidence.slot_rarity - centres[slot_level])[:, None]
-    ridge, say = _ridge(levels, fit) / evidence.scale, evidence.say(targets)
+    ridge, influence = _ridge(levels, fit) / evidence.scale, evidence.influence(targets)
     # Levels are put in order as they are shown, which is for a value of average frequency.
     average = -np.log2(fit.u[levels.first[levels.comparison]])
     drops = np.hstack([levels.drops, levels.drops * (average - centres) * (centres > 0)])
@@ -44,15 +52,17 @@ def project(
 
     def assess(moves: Floats) -> tuple[float, Floats]:
         weights = prior + evidence.add_up((fit.slot_weights + basis @ moves)[:, None])[:, 0]
-        loss = LN2 * say @ (np.logaddexp2(0, weights) - targets * weights)
+        loss = LN2 * influence @ (np.logaddexp2(0, weights) - targets * weights)
         rises = np.minimum(drops @ (start + moves), 0)
         return float(loss + (moves @ ridge @ moves + rises @ rises) / 2), to_probability(weights)
 
     moves = np.zeros(2 * count)
     loss, chances = assess(moves)
     for _ in range(NEWTON_STEPS):
-        residuals = evidence.tally((say * (chances - targets))[:, None])[:, 0] / evidence.scale
-        spread = say * chances * (1 - chances)
+        residuals = (
+            evidence.tally((influence * (chances - targets))[:, None])[:, 0] / evidence.scale
+        )
+        spread = influence * chances * (1 - chances)
         doubtful = spread > 1e-6
         curvature = cross_tally(evidence.slots[doubtful], spread[doubtful], len(slot_level))
         rising = drops[drops @ (start + moves) < 0]

@@ -21,32 +21,32 @@ from matchweight.threads import Memo
 PAIRS_TO_GATHER_FOR = 2
 
 
-class Keys(NamedTuple):
+class BlockKeys(NamedTuple):
     """A code for each left row and each right row, equal where the rows join."""
 
     left: Codes
     right: Codes
     size: int
 
-    def __and__(self, other: "Keys") -> "Keys":
+    def __and__(self, other: "BlockKeys") -> "BlockKeys":
         if self.left is self.right and other.left is other.right:
             codes, size = combine(self.left, other.left)
-            return Keys(codes, codes, size)
+            return BlockKeys(codes, codes, size)
         codes, size = combine(np.append(self.left, self.right), np.append(other.left, other.right))
-        return Keys(codes[: len(self.left)], codes[len(self.left) :], size)
+        return BlockKeys(codes[: len(self.left)], codes[len(self.left) :], size)
 
 
-def join_keys(equalities: tuple[Equal, ...], left: Batch, right: Batch) -> Keys:
+def join_keys(equalities: tuple[Equal, ...], left: Batch, right: Batch) -> BlockKeys:
     parts = []
     for equal in equalities:
         ours = left.key(equal.left)
-        parts.append(Keys(ours.codes, *ours.codes_of(right.key(equal.right))))
+        parts.append(BlockKeys(ours.codes, *ours.codes_of(right.key(equal.right))))
     if not parts:
-        return Keys(np.zeros(left.rows, np.int32), np.zeros(right.rows, np.int32), 1)
-    return reduce(Keys.__and__, parts)
+        return BlockKeys(np.zeros(left.rows, np.int32), np.zeros(right.rows, np.int32), 1)
+    return reduce(BlockKeys.__and__, parts)
 
 
-class Layout(NamedTuple):
+class BlockLayout(NamedTuple):
     """A run of pairs for each left row, and where each key's left and right rows start."""
 
     lefts: Rows
@@ -66,7 +66,7 @@ class Blocks:
 
     def __init__(
         self,
-        keys: Keys,
+        keys: BlockKeys,
         source_ends: Longs,
         rows: tuple[Rows, Rows] | None = None,
         chosen: Bools | None = None,
@@ -82,7 +82,7 @@ class Blocks:
         self.total = int(together @ together - excluded) // 2
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> BlockLayout:
         """Made when first needed, so that a job need not hold every rule's at once."""
         return self._memo("layout", lambda: _lay_out(*self._given))
 
@@ -107,8 +107,8 @@ class Blocks:
 
 
 def _lay_out(
-    keys: Keys, source_ends: Longs, rows: tuple[Rows, Rows] | None, chosen: Bools | None
-) -> Layout:
+    keys: BlockKeys, source_ends: Longs, rows: tuple[Rows, Rows] | None, chosen: Bools | None
+) -> BlockLayout:
     rows_l, rows_r = rows or (np.arange(len(side), dtype=np.uint32) for side in keys[:2])
     starts, members = grouped = blocks.group(keys.right, rows_r, keys.size)
     if chosen is not None:
@@ -117,7 +117,7 @@ def _lay_out(
     elif keys.left is not keys.right:
         grouped = blocks.group(keys.left, rows_l, keys.size)
     runs = blocks.partner_runs(*grouped, starts, members, source_ends)
-    return Layout(*runs, members, (grouped[0], starts))
+    return BlockLayout(*runs, members, (grouped[0], starts))
 
 
 class BoundJoin:
@@ -139,10 +139,13 @@ class BoundJoin:
             sets_r = (
                 sets_l if wide.right is wide.left else Sets.of(origins_r, wide.right, right.rows)
             )
-            self._sets, self.keys = (sets_l, sets_r), Keys(sets_l.items, sets_r.items, wide.size)
+            self._sets, self.keys = (
+                (sets_l, sets_r),
+                BlockKeys(sets_l.items, sets_r.items, wide.size),
+            )
         if near is not None:  # a pair's key is its left row
             own = Sets(np.arange(left.rows + 1), np.arange(left.rows, dtype=np.int32))
-            self._sets, self.keys = (own, near), Keys(own.items, near.items, left.rows)
+            self._sets, self.keys = (own, near), BlockKeys(own.items, near.items, left.rows)
 
     def key_values(self, keys: Longs) -> list[pa.Array]:
         """What these codes stand for, in each part of the key."""
@@ -167,7 +170,7 @@ class BoundJoin:
             left, right = (self._active[side] for side in rows or [slice(None)] * 2)
             ours = np.where(left, keys.left, -1)
             theirs = ours if keys.left is keys.right else np.where(right, keys.right, -1)
-            keys = Keys(ours, theirs, keys.size)
+            keys = BlockKeys(ours, theirs, keys.size)
         return Blocks(keys, source_ends, rows, chosen)
 
     def new_pairs(

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from matchweight.engines.limits import check_pairs
-from matchweight.engines.local.blocking import Blocks, BoundJoin, Keys
+from matchweight.engines.local.blocking import BlockKeys, Blocks, BoundJoin
 from matchweight.engines.local.chunk import Chunk
 from matchweight.engines.local.columns import Column, Sets
 from matchweight.engines.local.conditions import Conditions
@@ -198,5 +198,5 @@ class Candidates:
         inside = (groups >= first) & (groups < last) & (active is None or active)
         rows = np.flatnonzero(inside).astype(np.uint32)
         found = Column.encode(from_numpy(groups[rows]))
-        keys = Keys(found.codes, found.codes, len(found.values))
+        keys = BlockKeys(found.codes, found.codes, len(found.values))
         return Blocks(keys, self._source_ends, (rows, rows))

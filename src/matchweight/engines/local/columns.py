@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from matchweight.errors import MatchweightError
 from matchweight.kernel.compiling import Bytes, Codes, Floats, Longs, Rows, WordGrid
 from matchweight.kernel.strings import MAX_LENGTH, fill_heads
-from matchweight.tables.arrays import as_text, from_numpy, string_buffers, to_numpy, whole
+from matchweight.tables.arrays import as_text, encode, from_numpy, string_buffers, to_numpy
 
 
 class Strings(NamedTuple):
@@ -60,14 +60,7 @@ class Column:
 
     @classmethod
     def encode(cls, array: pa.Array | pa.ChunkedArray) -> "Column":
-        if pa.types.is_nested(array.type) or array.null_count == len(array):
-            present = to_numpy(array.is_valid())
-            codes = np.where(present, np.cumsum(present) - 1, -1).astype(np.int32)
-            return cls(codes, whole(array.drop_null()))
-        chunks = pa.chunked_array([array] if isinstance(array, pa.Array) else array.chunks)
-        parts = chunks.dictionary_encode().chunks
-        codes = np.concatenate([to_numpy(part.indices, null=-1) for part in parts])
-        return cls(codes, pa.concat_arrays([parts[-1].dictionary]))  # a copy has no spare room
+        return cls(*encode(array))
 
     def replaced(self, by_value: pa.Array) -> "Column":
         """Each value swapped for the one in its place. One more at the end stands in for null."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from matchweight.engines.local.chunk import Chunk
-from matchweight.engines.local.lookup import KeyIndex, combined_one, hashed, key_hashes
+from matchweight.engines.local.lookup import KeyIndex, combined_one, hash_values, key_hashes
 from matchweight.engines.local.probe import Probe, ProbeConditions, ProbeTerms, Table
 from matchweight.engines.local.scorer import Judge, Scorer
 from matchweight.engines.local.terms import NeighbourIndex, Terms
@@ -133,7 +133,7 @@ class Finder:
     def _rarities(self, name: str) -> tuple[int, Table]:
         known = self._workspace.frequencies(name)
         table = Table(
-            hashed(known.values), -np.log2(to_numpy(known.shares)), -np.log2(known.unseen)
+            hash_values(known.values), -np.log2(to_numpy(known.shares)), -np.log2(known.unseen)
         )
         return self._probe.slot(self._feature(name), True), table
 

@@ -12,8 +12,7 @@ from matchweight.kernel.compiling import Bools, Longs, Rows, Words
 from matchweight.kernel.hashing import hash_strings
 from matchweight.plan.features import Feature
 from matchweight.plan.joins import Join
-from matchweight.tables.arrays import plain, string_buffers
-from matchweight.tables.text import as_text
+from matchweight.tables.arrays import as_text, plain, string_buffers
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _SIEVE_BITS = 20
@@ -28,11 +27,13 @@ def is_keyed(join: Join) -> bool:
 def value_hashes(batch: Batch, column: Column) -> Words:
     """A hash of each value's text, and then 0 for null."""
 
-    return batch.memo(("hashes", column), lambda: np.append(hashed(column.values), np.uint64(0)))
+    return batch.memo(
+        ("hashes", column), lambda: np.append(hash_values(column.values), np.uint64(0))
+    )
 
 
-def hashed(values: pa.Array) -> Words:
-    texts = values if values.type == pa.large_string() else plain(as_text(values))
+def hash_values(values: pa.Array) -> Words:
+    texts = values if values.type == pa.large_string() else plain(as_text(values, pa.string()))
     return hash_strings(*string_buffers(texts), np.zeros(len(texts), np.uint64))
 
 
@@ -55,7 +56,7 @@ def key_hashes(batch: Batch, features: Sequence[Feature]) -> Words:
 
 
 def short_keys(batch: Batch, features: Sequence[Feature]) -> Rows:
-    """Keys to store. Two that collide only make a record a candidate needlessly."""
+    """BlockKeys to store. Two that collide only make a record a candidate needlessly."""
     hashes = key_hashes(batch, features)
     return np.asarray(np.maximum(hashes >> np.uint64(32), hashes != 0), np.uint32)
 

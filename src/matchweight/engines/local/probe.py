@@ -14,7 +14,7 @@ from matchweight.engines.local.batch import Batch
 from matchweight.engines.local.chunk import Chunk
 from matchweight.engines.local.columns import Column, Sets, Strings
 from matchweight.engines.local.conditions import IN_SQL, Conditions, Test
-from matchweight.engines.local.lookup import hashed, value_hashes
+from matchweight.engines.local.lookup import hash_values, value_hashes
 from matchweight.engines.local.measures import Gauge, measure_strings, term_measure
 from matchweight.engines.local.scalars import Beyond, Scalar, scalar
 from matchweight.engines.local.terms import KINDS, Terms, mass_of
@@ -74,7 +74,7 @@ class Probe:
             if self.values[at] is None:
                 self.hashes[at] = 0
             elif not isinstance(self.values[at], str):
-                self.hashes[at] = int(hashed(self.batch.key(self._scalars[at][0]).values)[0])
+                self.hashes[at] = int(hash_values(self.batch.key(self._scalars[at][0]).values)[0])
 
 
 class Table:

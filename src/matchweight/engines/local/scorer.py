@@ -1,7 +1,7 @@
 """Levels and weights of pairs, with no work on those that cannot reach the threshold."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -27,6 +27,19 @@ def add_adjustments(
     for level, column, scale, log_u, most in adjustments:
         sides = *rarities[column], chunk.left, chunk.right
         add_rarity(totals, levels, level, *sides, scale, log_u, most)
+
+
+def rarity_gains(
+    weights: Weights, rarity: Callable[[str], tuple[Floats, Floats]], levels: Bytes, pairs: Chunk
+) -> Floats:
+    """What one comparison adds to each pair's weight for the rarity of the values that agree.
+
+    `rarity` gives a column's rarities by row, for the left records and for the right.
+    """
+    gains = np.zeros(len(levels))
+    rarities = {each.column: rarity(each.column) for each in weights.adjustments}
+    add_adjustments(gains, weights.adjustments, rarities, levels, pairs)
+    return gains
 
 
 class Judge:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from matchweight.engines.local.batch import untyped_if_null
+from matchweight.engines.local.candidates import Stretch
 from matchweight.engines.local.workspace import KernelWorkspace
 from matchweight.model.rules import Rule
 from matchweight.model.weights import Scoring
@@ -26,7 +27,9 @@ class SqlWorkspace(KernelWorkspace):
                 counts[rule] = count
         return counts
 
-    def count_patterns(self, scoring: Scoring, pairs: PairSource, step: str) -> Patterns:
+    def count_patterns(self, scoring: Scoring, pairs: PairSource | Stretch, step: str) -> Patterns:
+        if isinstance(pairs, Stretch):  # which only the kernel can list
+            return super().count_patterns(scoring, pairs, step)
         query = self._query()
 
         def read(batch: pa.RecordBatch) -> Patterns:
@@ -41,8 +44,10 @@ class SqlWorkspace(KernelWorkspace):
         return Patterns.total(map(read, batches), len(scoring.weights))
 
     def score(
-        self, scoring: Scoring, pairs: PairSource, threshold: float, step: str
+        self, scoring: Scoring, pairs: PairSource | Stretch, threshold: float, step: str
     ) -> Iterator[Scored]:
+        if isinstance(pairs, Stretch):
+            return super().score(scoring, pairs, threshold, step)
         query = self._query()
         batches = self._run(query.scored(scoring, pairs, threshold), query.names, scoring, pairs)
         return map(Scored.from_batch, batches)

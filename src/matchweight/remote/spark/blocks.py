@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.engines.local.blocking import Blocks, Keys
+from matchweight.engines.local.blocking import BlockKeys, Blocks
 from matchweight.engines.local.candidates import Stretch
 from matchweight.engines.local.chunk import Chunk
 from matchweight.engines.local.columns import Sets
@@ -118,7 +118,7 @@ class Pairing:
         codes, size = _coded(cells)
         low, high = (int(share * DRAWS) for share in self.part)
         blocks = Blocks(
-            Keys(codes[0], codes[1], size),
+            BlockKeys(codes[0], codes[1], size),
             shard.source_ends,
             (sides[0].rows[places[0]], sides[1].rows[places[1]]),
             None if self.part == (0, 1) else (shard.draws() >= low) & (shard.draws() < high),

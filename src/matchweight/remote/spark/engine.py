@@ -19,7 +19,7 @@ from matchweight.model.functions import NEIGHBOURS
 from matchweight.model.rules import Rule
 from matchweight.model.settings import SettingsCreator
 from matchweight.plan.pairs import DRAWS
-from matchweight.remote.engine import MAX_PAIRS, RemoteEngine, RemoteTable, numbered
+from matchweight.remote.engine import MAX_PAIRS, RemoteEngine, RemoteTable, numbered_columns
 from matchweight.remote.spark.pieces import Pieces, Tables, conformed
 from matchweight.tables.arrays import from_numpy, plain, to_numpy, whole
 from matchweight.tables.frames import to_arrow
@@ -142,7 +142,7 @@ class SparkAPI(RemoteEngine):
             table = self.spark.table(table)
         elif not hasattr(table, "sparkSession"):
             table = self.spark.createDataFrame(to_arrow(table))
-        fields = numbered(_schema(table))
+        fields = numbered_columns(_schema(table))
         table.toDF(*(each.sql for each in fields)).createTempView(name := self.new_name())
         notes = table.schema[0].metadata.items()
         ours = {key.encode(): text for key, text in notes if key.startswith("matchweight_")}

@@ -16,7 +16,7 @@ from matchweight.linkage.job import Job
 from matchweight.linkage.resolution import resolve
 from matchweight.model.settings import Clusterer
 from matchweight.remote.components import connected
-from matchweight.remote.engine import RemoteTable, numbered, select_list
+from matchweight.remote.engine import RemoteTable, numbered_columns, select_list
 from matchweight.remote.job import RemoteJob
 from matchweight.remote.shard import Reader, Shard
 from matchweight.remote.spark.engine import SparkAPI
@@ -58,7 +58,7 @@ class Components:
 
         ends = pa.schema({"a": key, "b": key, "weight": pa.float64()})
         pairs = RemoteTable(
-            engine, f"(select {select_list(ends.names)} from ({edges}))", numbered(ends)
+            engine, f"(select {select_list(ends.names)} from ({edges}))", numbered_columns(ends)
         )
         both = read("records", records, remote.key(records, alias="x.")) | read(
             "pairs", pairs, "c0"

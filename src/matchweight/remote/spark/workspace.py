@@ -21,7 +21,7 @@ from matchweight.plan.features import fit_types
 from matchweight.plan.joins import Join, joins_of
 from matchweight.plan.pairs import Blocked, Sampled, Scored
 from matchweight.plan.patterns import Patterns
-from matchweight.remote.engine import RemoteTable, numbered
+from matchweight.remote.engine import RemoteTable, numbered_columns
 from matchweight.remote.job import RemoteJob
 from matchweight.remote.shard import Reader, Shard, hashed, rarity_column
 from matchweight.remote.spark.blocks import Grid, Pairing, count_keys, is_symmetric, size_blocks
@@ -94,13 +94,13 @@ class SparkWorkspace:
         if scoring and settings.max_identical_rows and not self._job.link_only:
             homes = self.homes.rated.shuffled(self.homes.count)
             frame = frame.union(homes.rows(partial(task.predict_copies, threshold), schema))
-        return RemoteTable(self._engine, self._engine.store(frame), numbered(schema))
+        return RemoteTable(self._engine, self._engine.store(frame), numbered_columns(schema))
 
     def prepared(self) -> RemoteTable:
         """The records with their cleaned values, and the rarities that a `Shard` reads."""
         schema = self.homes.rated_schema
         frame = self.homes.rated.rows(lambda _, tables: tables.values(), schema)
-        return RemoteTable(self._engine, self._engine.store(frame), numbered(schema))
+        return RemoteTable(self._engine, self._engine.store(frame), numbered_columns(schema))
 
     def _dealt(
         self, pairs: Blocked | Sampled, scoring: Scoring, shown: Iterable[str] = (), skip: int = 0

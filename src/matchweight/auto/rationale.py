@@ -1,7 +1,7 @@
 """What the user settled about an automatic model, and what was then chosen."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from matchweight.auto.blocking import RuleReport
@@ -11,7 +11,7 @@ from matchweight.linkage.joint_training import JointFit, RelatedClass
 
 
 @dataclass(frozen=True)
-class Choices:
+class Overrides:
     """Whatever the user settled. The rest is chosen from the data."""
 
     id: str | None = None
@@ -26,17 +26,22 @@ class Choices:
 
 
 @dataclass
-class Choosing:
+class Rationale:
     """What was chosen, and why."""
 
     left_out: dict[str, str] = field(default_factory=dict)
     blocking: list[RuleReport] = field(default_factory=list)
     fit: JointFit | None = None
     notes: list[str] = field(default_factory=list)
-    choices: Choices | None = None
+    overrides: Overrides | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        saved = asdict(self)
+        saved["choices"] = saved.pop("overrides")
+        return saved
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Choosing":
+    def from_dict(cls, saved: dict[str, Any]) -> "Rationale":
         fit = saved["fit"]
         if fit:
             related = (
@@ -44,5 +49,5 @@ class Choosing:
             )
             fit = JointFit(fit["matches"], tuple(related), tuple(fit["doubts"]))
         blocking = [RuleReport(**each) for each in saved["blocking"]]
-        choices = Choices(**saved["choices"]) if saved["choices"] else None
-        return cls(saved["left_out"], blocking, fit, saved["notes"], choices)
+        overrides = Overrides(**saved["choices"]) if saved["choices"] else None
+        return cls(saved["left_out"], blocking, fit, saved["notes"], overrides)

@@ -8,20 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from matchweight.cleaning.arrays import to_mask
 from matchweight.cleaning.validation import passes_scheme
-from matchweight.clustering.constraints import KEPT, Constraints, pair_keys
+from matchweight.clustering.constraints import KEPT, Constraints
 from matchweight.kernel.compiling import Bools, Codes, Longs, Rows
 from matchweight.kernel.hashing import number_patterns
 from matchweight.linkage.job import Job
 from matchweight.linkage.resolution import unconstrained
-from matchweight.runs.decisions import Decision, Standing
-from matchweight.runs.state import Conflicts, State, local, read_rule
-from matchweight.tables.arrays import as_text, to_numpy
-from matchweight.tables.naming import Key
-from matchweight.tables.records import Records, label_keys
+from matchweight.runs.decisions import Decision, StandingDecisions
+from matchweight.runs.snapshot import Conflicts, Snapshot, local, read_rule
+from matchweight.tables.arrays import as_text
+from matchweight.tables.naming import RecordNames
+from matchweight.tables.pair_keys import pair_keys
 
 
 class Verdicts(NamedTuple):
@@ -36,21 +35,23 @@ class Verdicts(NamedTuple):
         return Verdicts._make(values[chosen] for values in self)
 
 
-def verdicts_of(state: State, standing: Standing) -> Verdicts:
+def verdicts_of(snapshot: Snapshot, standing: StandingDecisions) -> Verdicts:
     """By place, weightiest first. A decision on a record that is gone is left out."""
     judged = [each for each in standing.pairs().items() if each[1].verdict != "unsure"]
     judged.sort(key=lambda each: -each[1].number)
-    left, right = (_places(state.records, [pair[end] for pair, _ in judged]) for end in (0, 1))
+    keys = [key for pair, _ in judged for key in pair]
+    places = RecordNames(snapshot.records).rows_of(keys) if keys else {}
+    left, right = np.array([places.get(key, -1) for key in keys], np.int64).reshape(-1, 2).T
     singly = _verdicts(left, right, [decision for _, decision in judged], np.arange(len(judged)))
     singly = singly.where((left >= 0) & (right >= 0))
     scenarios = {
-        k: d for k, d in standing.scenarios(state.settings).items() if d.verdict != "unsure"
+        k: d for k, d in standing.scenarios(snapshot.settings).items() if d.verdict != "unsure"
     }
     if not scenarios:
         return singly
-    scored, numbers = state.scored, {name: at for at, name in enumerate(scenarios)}
+    scored, numbers = snapshot.scored, {name: at for at, name in enumerate(scenarios)}
     codes, firsts = number_patterns(scored.levels)
-    lines = zip(state.settings.comparisons, scored.levels[:, firsts], strict=True)
+    lines = zip(snapshot.settings.comparisons, scored.levels[:, firsts], strict=True)
     gammas = zip(*(np.array(each.gammas)[line].tolist() for each, line in lines), strict=True)
     which = np.array([numbers.get(",".join(map(str, each)), -1) for each in gammas], int)[codes]
     pairs = np.flatnonzero(
@@ -62,9 +63,9 @@ def verdicts_of(state: State, standing: Standing) -> Verdicts:
     return Verdicts._make(map(np.concatenate, both))
 
 
-def restrain(state: State, job: Job, verdicts: Verdicts) -> tuple[Constraints, Conflicts]:
+def constrain(snapshot: Snapshot, job: Job, verdicts: Verdicts) -> tuple[Constraints, Conflicts]:
     """The constraints that can all hold, and the must-links that cannot. All are by row."""
-    options, constraints = state.options, unconstrained(job)
+    options, constraints = snapshot.options, unconstrained(job)
     values = [_codes(job, rule) for rule in options.cannot_link_on]
     must, cannot = verdicts.where(verdicts.match), verdicts.where(~verdicts.match)
     chains = [_chain(_codes(job, rule), values) for rule in options.must_link_on]
@@ -97,17 +98,6 @@ def _verdicts(left: np.ndarray, right: np.ndarray, made: list[Decision], which: 
     matches = np.array([each.verdict == "match" for each in made], np.bool_)
     numbers = np.array([each.number for each in made], np.int64)
     return Verdicts(left.astype(np.uint32), right.astype(np.uint32), matches[which], numbers[which])
-
-
-def _places(records: Records, keys: list[Key]) -> Longs:
-    if not keys:
-        return np.zeros(0, np.int64)
-    sources, ids = (pa.array(part, pa.large_string()) for part in zip(*keys, strict=True))
-    wanted = (label_keys(sources, ids) if records.source_column else ids).dictionary_encode()
-    held = to_numpy(pc.index_in(as_text(records.labels), wanted.dictionary), -1)
-    places = np.full(len(wanted.dictionary), -1)
-    places[held[held >= 0]] = np.flatnonzero(held >= 0)
-    return places.take(to_numpy(wanted.indices))
 
 
 def _codes(job: Job, rule: str) -> Codes:

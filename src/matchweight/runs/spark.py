@@ -1,16 +1,16 @@
 """`dedupe` and `link` on Spark. The model is chosen here, on a sample, and applied there."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from matchweight.auto.choices import Choices, Choosing
 from matchweight.auto.fitting import LEAST_BUDGET, PAIRS_PER_ROW
 from matchweight.auto.modelling import build
+from matchweight.auto.rationale import Overrides, Rationale
 from matchweight.engines.duckdb import DuckDBAPI
 from matchweight.errors import MatchweightError
 from matchweight.linkage.resolution import least_useful_weight
@@ -20,20 +20,15 @@ from matchweight.plan.pairs import DEFAULT_SEED, DRAWS
 from matchweight.remote.backend import SAMPLE_ROWS
 from matchweight.remote.engine import RemoteEngine, RemoteTable, SqlColumn, select_list
 from matchweight.remote.spark.backend import SparkBackend
+from matchweight.runs.views import View
 from matchweight.tables.records import Source
 
 
-@dataclass(repr=False)
-class RemoteRun:
-    """Entities and the pairs behind them, which stay on Spark, and the model that weighed those."""
+class SparkView(View):
+    """Of entities and pairs that stay on Spark. Whatever needs the records here is refused."""
 
-    backend: SparkBackend
-    choosing: Choosing
-    clusters: RemoteTable
-    pairs: RemoteTable
-
-    @classmethod
-    def of(cls, backend: SparkBackend, choosing: Choosing) -> "RemoteRun":
+    def __init__(self, backend: SparkBackend, rationale: Rationale) -> None:
+        self.backend, self.rationale = backend, rationale
         job = backend.job
         settings, remote = job.settings, job.remote
         least = least_useful_weight(job)
@@ -52,12 +47,16 @@ class RemoteRun:
         ]
         a, b = (remote.key(scored, suffix) for suffix in ("_l", "_r"))
         both = f"(select * from {scored.relation} join {decided} on a = {a} and b = {b})"
-        pairs = RemoteTable(job.engine, both, fields, None, scored.schema.metadata)
-        return cls(backend, choosing, clusters, pairs)
+        self.pairs = RemoteTable(job.engine, both, fields, None, scored.schema.metadata)
+        self.clusters, self._clusters_table = clusters, clusters.relation
+        self.model = settings.copy()
 
     @property
-    def model(self) -> SettingsCreator:
-        return self.backend.job.settings
+    def snapshot(self) -> NoReturn:
+        raise MatchweightError(
+            "A run on Spark has no run folder, and its records stay there. Keep its clusters and "
+            "pairs with to_table, and its model with linker.misc.save_model_to_json."
+        )
 
     @cached_property
     def linker(self) -> Linker:
@@ -65,52 +64,43 @@ class RemoteRun:
 
     @cached_property
     def summary(self) -> str:
-        sizes = f"(select count(*) as n from {self.clusters.relation} group by c0)"
+        sizes = f"(select count(*) as n from {self._clusters_table} group by c0)"
         found = self.backend.job.engine.fetch(
             f"select count(*), max(n) from {sizes}", *[pa.int64()] * 2
         )
         entities, largest = (values[0].as_py() or 0 for values in found.columns)
-        fit, rows = self.choosing.fit, len(self.backend.job.remote)
+        fit, rows = self.rationale.fit, len(self.backend.job.remote)
         lines = [
             ("Compared", ", ".join(each.name for each in self.model.comparisons) + "."),
-            *(("", f"Left out {name} ({why}).") for name, why in self.choosing.left_out.items()),
-            *(("", note) for note in self.choosing.notes),
+            *(("", f"Left out {name} ({why}).") for name, why in self.rationale.left_out.items()),
+            *(("", note) for note in self.rationale.notes),
             ("Found", f"{entities:,} entities in {rows:,} rows; the largest has {largest:,}."),
             *(("Check", doubt) for doubt in (fit.doubts if fit else ())),
         ]
         return "\n".join(f"{title:10}{line}" for title, line in lines)
 
-    def save(self, *_: Any, **__: Any) -> NoReturn:
-        raise MatchweightError(
-            "A run on Spark has no run folder. Keep its clusters and pairs with to_table, and its "
-            "model with linker.misc.save_model_to_json."
-        )
-
-    def __repr__(self) -> str:
-        return self.summary
-
 
 def chosen_on_sample(
-    engine: RemoteEngine, tables: Sequence[RemoteTable], choices: Choices
-) -> tuple[SettingsCreator, Choosing]:
+    engine: RemoteEngine, tables: Sequence[RemoteTable], overrides: Overrides
+) -> tuple[SettingsCreator, Rationale]:
     """A sample of one row in k has one in k squared of the pairs, and of the matches.
 
     So the prior carries over as it is, and the budget of pairs shrinks by as much.
     """
     rows = sum(map(len, tables))
     share = min(SAMPLE_ROWS / max(rows, 1), 1)
-    budget = choices.pair_budget or max(PAIRS_PER_ROW * rows, LEAST_BUDGET)
-    choices = replace(choices, keys_only=True, pair_budget=max(round(budget * share**2), 1))
+    budget = overrides.pair_budget or max(PAIRS_PER_ROW * rows, LEAST_BUDGET)
+    overrides = replace(overrides, keys_only=True, pair_budget=max(round(budget * share**2), 1))
     notes = [f"The model was chosen on a random {share:.2%} of the rows."] * (share < 1)
-    if share < 1 and len(tables) > 1 and choices.duplicate_free is None:
-        choices = replace(choices, duplicate_free=[])
+    if share < 1 and len(tables) > 1 and overrides.duplicate_free is None:
+        overrides = replace(overrides, duplicate_free=[])
         notes.append(
             "A sample cannot show that a table holds each entity once. If one does, say so."
         )
     sources = [Source(_sample(engine, table, share), table.name) for table in tables]
-    job, choosing = build(sources, choices, DuckDBAPI())
-    choosing.notes += notes
-    return job.settings, choosing
+    job, rationale = build(sources, overrides, DuckDBAPI())
+    rationale.notes += notes
+    return job.settings, rationale
 
 
 def own_id(engine: RemoteEngine, tables: Sequence[RemoteTable]) -> str | None:

@@ -28,7 +28,7 @@ class Group(NamedTuple):
         return cls(rows, list(combinations(range(len(rows)), 2)))
 
 
-class Exhibits:
+class PageData:
     """Values are cut at `longest` characters. With `longest` of 0 there are none, and no ids."""
 
     def __init__(self, explainer: Explainer, longest: int) -> None:

@@ -1,4 +1,8 @@
-"""All that a run knows, from which its exports can be rebuilt. A record is named by its place."""
+"""All that a run knows at one moment. A change makes a new snapshot and leaves this one as it is.
+
+A snapshot numbers records in one way: by their place in its table. A job made from some of them
+has rows of its own, in the order of their keys, and `places_of` says where each row is.
+"""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -6,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from matchweight.auto.choices import Choosing
-from matchweight.cleaning.recipe import cleaned
+from matchweight.auto.rationale import Rationale
+from matchweight.cleaning.recipe import cleaned, cleaned_name
 from matchweight.clustering.components import Edges
 from matchweight.engines.base import Engine
 from matchweight.engines.local.lookup import is_keyed, short_keys
@@ -59,6 +63,16 @@ class Members(NamedTuple):
     def next_arrival(self) -> int:
         return int(self.arrival.max(initial=0)) + 1
 
+    def with_arrivals(self, places: Longs, arrival: int, keys: list[Rows]) -> "Members":
+        """With these records marked as brought by one change, and given their new keys."""
+
+        def put(values: Any, new: Any) -> Any:
+            changed = values.copy()
+            changed[places] = new
+            return changed
+
+        return self._replace(arrival=put(self.arrival, arrival), keys=[*map(put, self.keys, keys)])
+
     def take(self, places: Longs) -> "Members":
         """With a blank for each place of -1."""
         count = min(len(self.entity), len(places))
@@ -90,12 +104,12 @@ class Conflicts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class State:
+class Snapshot:
     """`applied` is the last entry of the log of decisions that the entities honour."""
 
     settings: SettingsCreator
     frequencies: dict[str, Frequencies]
-    choosing: Choosing
+    rationale: Rationale
     baseline: Baseline
     options: Options
     records: Stored
@@ -108,8 +122,13 @@ class State:
     applied: int
     engine: Engine
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "settings", self.settings.frozen())
+
     @classmethod
-    def of(cls, job: Job, choosing: Choosing, scored: Scored, resolution: Resolution) -> "State":
+    def of(
+        cls, job: Job, rationale: Rationale, scored: Scored, resolution: Resolution
+    ) -> "Snapshot":
         records, places, count = job.records, places_of(job.records), len(job.records)
         assert resolution.entity_ids is not None
         chosen = merging.choose(
@@ -123,9 +142,9 @@ class State:
             keys_of(job, Options()),
         )
         return cls(
-            replace(job.settings),
+            job.settings,
             frequencies_of(job),
-            choosing,
+            rationale,
             Baseline.of(job),
             Options(),
             Stored.like(records, records.given, records.table_sizes),
@@ -144,6 +163,10 @@ class State:
         job = Job.on(*cleaned(records, self.settings, audited), self.settings, self.engine)
         job.workspace.use_frequencies(self.frequencies)
         return job
+
+    def whole_job(self) -> Job:
+        """All the records, with an audit of their cleaning."""
+        return self.whole_job()
 
     @cached_property
     def outline(self) -> Job:
@@ -217,7 +240,7 @@ def read_rule(job: Job, written: str) -> tuple[Feature, str]:
         name, scheme = written, ""
     if name not in job.records.given.column_names:
         name = columns.get(name.casefold(), name)
-    return feature_of(job, merging.cleaned_name(job.settings, name) or name), scheme
+    return feature_of(job, cleaned_name(job.settings, name) or name), scheme
 
 
 def feature_of(job: Job, text: str) -> Feature:
