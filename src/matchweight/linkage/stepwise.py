@@ -103,7 +103,7 @@ class StepwiseTraining(Generic[Session]):
         min_count_per_level: int | None = 100,
         num_chunks: int = 10,
     ) -> None:
-        """LevelEstimate u from about `max_pairs` random pairs, nearly all of which are not matches.
+        """Estimate u from about `max_pairs` random pairs, nearly all of which are not matches.
 
         They come in `num_chunks` parts, and a comparison stops once each of its levels has been
         seen `min_count_per_level` times. The same seed, or none, always gives the same sample.
@@ -137,7 +137,7 @@ class StepwiseTraining(Generic[Session]):
         *,
         max_pairs: float | None = None,
     ) -> Session:
-        """LevelEstimate m by EM on the pairs that the rule picks, or a sample of `max_pairs` of them.
+        """Estimate m by EM on the pairs that the rule picks, or a sample of `max_pairs` of them.
 
         By default it takes as many as it needs to see 100,000 matches.
         Comparisons that use the rule's columns agree by construction, so they are left out.
@@ -208,7 +208,7 @@ class StepwiseTraining(Generic[Session]):
         return session
 
     def estimate_m_from_label_column(self, label_colname: str) -> None:
-        """LevelEstimate m from the pairs that share a value of this column, such as a known id."""
+        """Estimate m from the pairs that share a value of this column, such as a known id."""
         pairs, comparisons = (
             Blocked(self._job.rules(block_on(label_colname))),
             self._job.settings.comparisons,
@@ -216,7 +216,7 @@ class StepwiseTraining(Generic[Session]):
         self._adopt_m(self._count_levels(comparisons, pairs, "Comparing matches"))
 
     def estimate_m_from_pairwise_labels(self, labels: Any) -> None:
-        """LevelEstimate m from a table of matches: `unique_id_l` and `_r`, and sources when linking.
+        """Estimate m from a table of matches: `unique_id_l` and `_r`, and sources when linking.
 
         Rows whose `clerical_match_score` is below 0.5 are not matches, and are left out.
         """

@@ -31,7 +31,7 @@ class SqlColumn:
     sql: str
 
 
-def numbered_columns(columns: Iterable[pa.SqlColumn | SqlColumn]) -> list[SqlColumn]:
+def numbered_columns(columns: Iterable[pa.Field | SqlColumn]) -> list[SqlColumn]:
     return [
         SqlColumn(each.name, each.kind if isinstance(each, SqlColumn) else each.type, f"c{at}")
         for at, each in enumerate(columns)

@@ -73,7 +73,7 @@ class Run:
 
     @property
     def linker(self) -> Linker:
-        """On a copy of the model. To change the run, give its `settings` to `update`."""
+        """It trains `model`, which is a copy, and so leaves the run as it is."""
         return self._view.linker
 
     @property

@@ -49,7 +49,7 @@ class SparkView(View):
         both = f"(select * from {scored.relation} join {decided} on a = {a} and b = {b})"
         self.pairs = RemoteTable(job.engine, both, fields, None, scored.schema.metadata)
         self.clusters, self._clusters_table = clusters, clusters.relation
-        self.model = settings.copy()
+        self.model = settings
 
     @property
     def snapshot(self) -> NoReturn:

@@ -66,10 +66,10 @@ class View(ABC):
     @cached_property
     def linker(self) -> Linker:
         job = self.job
-        own = Job.on(job.records, job.audit, job.settings.copy(), job.engine)
+        own = Job.on(job.records, job.audit, self.model, job.engine)
         own.workspace.use_frequencies(frequencies_of(job))
         own.sessions.extend(job.sessions)
-        return Linker.of(LocalBackend(own))
+        return Linker.of(LocalBackend(replace(own, settings=self.model)))
 
     @cached_property
     def clusters(self) -> Result:
