@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from matchweight.cleaning.text import fold_text
 from matchweight.errors import MatchweightError, find_column, warn
 from matchweight.kernel.compiling import Floats, Longs, Rows
-from matchweight.model.functions import fold
 from matchweight.neighbours.ngrams import NgramSearch
 from matchweight.neighbours.sentences import SentenceModel
 from matchweight.neighbours.vectors import VectorSearch, embedded
@@ -106,7 +106,7 @@ class Index:
             parts = [as_text(records.column(name), pa.string()) for name in names]
             if self._embed is None:
                 # Only the start of the text is read, so long columns go last.
-                found = _joined(sorted(map(fold, parts), key=lambda part: part.nbytes))
+                found = _joined(sorted(map(fold_text, parts), key=lambda part: part.nbytes))
             else:
                 found = embedded(_joined(parts), self._embed)
         if found.null_count:

@@ -166,7 +166,7 @@ class Snapshot:
 
     def whole_job(self) -> Job:
         """All the records, with an audit of their cleaning."""
-        return self.whole_job()
+        return self.job(self.records.in_key_order(), audited=True)
 
     @cached_property
     def outline(self) -> Job:
