@@ -75,7 +75,7 @@ def test_row_numbers_tags_and_repeated_columns_are_left_out(run):
     )
     extra = {"line": np.arange(len(records)) + 7, "tag": ["crm"] * len(records), "name": full}
     wider = matchweight.dedupe(pa.table({**records.to_pydict(), **extra}))
-    assert set(wider.choosing.left_out) == set(extra)
+    assert set(wider.rationale.left_out) == set(extra)
     assert groups(wider.clusters) == groups(run.clusters)
 
 
@@ -92,7 +92,7 @@ def test_choices_can_be_overridden_one_at_a_time(run):
     records = population().records
     chosen = matchweight.dedupe(records, ignore=ADDRESS, pair_budget=20_000, threshold=0.99)
     assert not {each.name for each in chosen.model.comparisons} & set(ADDRESS)
-    assert sum(rule.pairs for rule in chosen.choosing.blocking) <= 20_000
+    assert sum(rule.pairs for rule in chosen.rationale.blocking) <= 20_000
     assert len(groups(chosen.clusters)) > len(groups(run.clusters))
     with pytest.raises(MatchweightError, match="surname"):
         matchweight.dedupe(records, ignore=["surnme"])

@@ -19,9 +19,9 @@ from matchweight import MatchweightError, Run, SettingsCreator, block_on
 from matchweight.clean import Recipe
 from matchweight.cleaning.arrays import extract, matches
 from matchweight.cleaning.recipe import OneRecord
-from matchweight.cli.evaluate import evaluate
 from matchweight.engines.local.scalars import Beyond, scalar
 from matchweight.model.expressions import parse
+from matchweight.tables.arrays import in_duckdb
 
 pytestmark = ignore_notices
 
@@ -148,7 +148,7 @@ TEXTS = st.one_of(st.none(), st.text("ab@ 1.Z\t", max_size=8), st.text("aé ß\u
 def test_python_features_are_those_of_duckdb(sql, texts):
     function, taken = scalar(parse(sql)), 0
     for text, expected in zip(
-        texts, evaluate(sql, pa.array(texts, pa.string())).to_pylist(), strict=True
+        texts, in_duckdb(sql, pa.array(texts, pa.string())).to_pylist(), strict=True
     ):
         try:
             assert function({"value": text}) == expected, text
@@ -189,7 +189,7 @@ def test_a_pattern_finds_the_same_in_one_value_as_in_many(pattern):
         one = pa.array([text])
         assert [matches(one, pattern)[0], extract(one, named)["found"][0].as_py()] == expected, text
     sql = f"regexp_extract(value, '{pattern}')"
-    for text, expected in zip(texts, evaluate(sql, many).to_pylist(), strict=True):
+    for text, expected in zip(texts, in_duckdb(sql, many).to_pylist(), strict=True):
         with suppress(Beyond):
             assert scalar(parse(sql))({"value": text}) == expected, text
 

@@ -8,7 +8,6 @@ import typer
 from matchweight.atomic import check_target
 from matchweight.cli import options
 from matchweight.errors import MatchweightError
-from matchweight.kinds.profiling import profile
 from matchweight.tables.reading import ReadOptions, count_of
 
 
@@ -38,6 +37,7 @@ def clean(
 ) -> None:
     """Add cleaned columns beside the originals, and say what changed."""
     from matchweight.cleaning.recipe import Recipe
+    from matchweight.kinds.profiling import profile
     from matchweight.kinds.proposal import propose
     from matchweight.tables.files import read_table
     from matchweight.tables.writing import check_table_target, write_table

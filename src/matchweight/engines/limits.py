@@ -39,7 +39,9 @@ def check_memory(needed: float, limit: float, what: str, remedy: str) -> None:
 def to_bytes(size: str) -> float:
     found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([a-z]+)\s*", str(size).lower())
     if not found or found[2] not in _UNITS or not float(found[1]):
-        raise MatchweightError(f"The memory limit must be a size such as '8GB', not {size!r}.")
+        raise MatchweightError(
+            f"The memory limit (memory_limit) must be a size such as '8GB', not {size!r}."
+        )
     return float(found[1]) * _UNITS[found[2]]
 
 

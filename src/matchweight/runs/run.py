@@ -197,12 +197,12 @@ class Run:
         self._catch_up()
         options = replace(self._view.snapshot.options, review_between=review)
         options = options if parquet is None else replace(options, parquet=parquet)
-        snapshot = replace(self._view.snapshot, options=options)
+        view = self._view.with_options(options)
         with folder.creating(target):
             if self.path:
                 folder.copy_decisions(self.decisions, target)
-            saving.publish(target, snapshot, self._view.cleaned)
-        self._show(StoredView(snapshot, self._view.cleaned), target)
+            saving.publish(target, view.snapshot, view.cleaned)
+        self._show(view, target)
 
     def add(
         self,

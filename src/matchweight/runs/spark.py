@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import NoReturn
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,6 +19,7 @@ from matchweight.plan.pairs import DEFAULT_SEED, DRAWS
 from matchweight.remote.backend import SAMPLE_ROWS
 from matchweight.remote.engine import RemoteEngine, RemoteTable, SqlColumn, select_list
 from matchweight.remote.spark.backend import SparkBackend
+from matchweight.runs.snapshot import Snapshot
 from matchweight.runs.views import View
 from matchweight.tables.records import Source
 
@@ -51,8 +51,8 @@ class SparkView(View):
         self.clusters, self._clusters_table = clusters, clusters.relation
         self.model = settings
 
-    @property
-    def snapshot(self) -> NoReturn:
+    @cached_property
+    def snapshot(self) -> Snapshot:
         raise MatchweightError(
             "A run on Spark has no run folder, and its records stay there. Keep its clusters and "
             "pairs with to_table, and its model with linker.misc.save_model_to_json."
@@ -62,7 +62,7 @@ class SparkView(View):
     def linker(self) -> Linker:
         return Linker.of(self.backend)
 
-    @cached_property
+    @property
     def summary(self) -> str:
         sizes = f"(select count(*) as n from {self._clusters_table} group by c0)"
         found = self.backend.job.engine.fetch(

@@ -1,6 +1,6 @@
 """What is worked out from a run's snapshot, each part once and only when it is asked for."""
 
-from abc import ABC, abstractmethod
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from matchweight.model.settings import SettingsCreator
 from matchweight.plan.pairs import Scored
 from matchweight.runs import exports, merging
 from matchweight.runs.ledger import first_ids
-from matchweight.runs.snapshot import Snapshot, frequencies_of, places_of
+from matchweight.runs.snapshot import Options, Snapshot, frequencies_of, places_of
 from matchweight.runs.summary import summarise
 from matchweight.tables.result import Result
 
@@ -24,22 +24,23 @@ if TYPE_CHECKING:
     from matchweight.runs.search import Searcher
 
 
-class View(ABC):
+class View:
     """A `Run` holds one view, and swaps it for another when it changes.
 
     `cleaned` is a job on all of the records, once something has needed one.
     """
 
+    snapshot: Snapshot
     rationale: Rationale
     cleaned: Job | None = None
+    review_between = REVIEW_BETWEEN
 
-    @property
-    @abstractmethod
-    def snapshot(self) -> Snapshot: ...
-
-    @property
-    def review_between(self) -> tuple[float, float]:
-        return self.snapshot.options.review_between
+    def with_options(self, options: Options) -> "View":
+        """For options that say only how the run is written, so that the rest need not be redone."""
+        view = copy(self)
+        view.snapshot = replace(self.snapshot, options=options)
+        view.review_between = options.review_between
+        return view
 
     @property
     def job(self) -> Job:
@@ -88,7 +89,7 @@ class View(ABC):
         members = self.snapshot.members
         return merging.merged(self.snapshot.records, members.entity, members.chosen)
 
-    @cached_property
+    @property
     def summary(self) -> str:
         return summarise(self.job, self.rationale, self.resolved[1], self.review_between)
 
@@ -109,12 +110,9 @@ class StoredView(View):
     """Of a run that was saved, opened or changed."""
 
     def __init__(self, snapshot: Snapshot, cleaned: Job | None = None) -> None:
-        self._snapshot, self.rationale = snapshot, snapshot.rationale
+        self.snapshot, self.rationale = snapshot, snapshot.rationale
+        self.review_between = snapshot.options.review_between
         self.cleaned = cleaned and cleaned.frozen()
-
-    @property
-    def snapshot(self) -> Snapshot:
-        return self._snapshot
 
 
 class FreshView(View):
@@ -128,7 +126,3 @@ class FreshView(View):
     @cached_property
     def snapshot(self) -> Snapshot:
         return Snapshot.of(self.job, self.rationale, *self.resolved)
-
-    @property
-    def review_between(self) -> tuple[float, float]:
-        return REVIEW_BETWEEN
