@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 class View:
     """A `Run` holds one view, and swaps it for another when it changes.
 
-    `cleaned` is a job on all of the records, once something has needed one.
+    It starts from a `snapshot`, or from `cleaned`, a job on all of the records. Each can be made
+    from the other.
     """
 
-    snapshot: Snapshot
     rationale: Rationale
     cleaned: Job | None = None
     review_between = REVIEW_BETWEEN
@@ -41,6 +41,10 @@ class View:
         view.snapshot = replace(self.snapshot, options=options)
         view.review_between = options.review_between
         return view
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return Snapshot.of(self.job, self.rationale, *self.resolved)
 
     @property
     def job(self) -> Job:
@@ -122,7 +126,3 @@ class FreshView(View):
         self.cleaned, self.rationale = job.frozen(), rationale
         scored, resolution = predict_and_resolve(self.cleaned)
         self.resolved = scored, replace(resolution, entity_ids=first_ids(resolution.labels))
-
-    @cached_property
-    def snapshot(self) -> Snapshot:
-        return Snapshot.of(self.job, self.rationale, *self.resolved)
