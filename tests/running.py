@@ -81,3 +81,9 @@ def command(capsys, *arguments, status=0):
     printed = "".join(capsys.readouterr())
     assert end.value.code == status, printed
     return printed
+
+
+def having(table, **columns):
+    for name, values in columns.items():
+        table = table.set_column(table.column_names.index(name), name, pa.array(values))
+    return table

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from linking import ignore_notices
-from running import PEOPLE, command, entity_of, files, partition, rows, small_model
+from running import PEOPLE, command, entity_of, files, having, partition, rows, small_model
 
 import matchweight
 from matchweight import Decisions, MatchweightError, MatchweightWarning, Run, write_table
@@ -21,12 +21,6 @@ STRANGERS = people(400, seed=11).records
 
 def stored(run):
     return run.clusters.as_pyarrow_table().drop_columns(["cluster_id", "confidence"])
-
-
-def having(table, **columns):
-    for name, values in columns.items():
-        table = table.set_column(table.column_names.index(name), name, pa.array(values))
-    return table
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from linking import ignore_notices
-from running import PEOPLE, partition
+from running import PEOPLE, having, partition
 
 import matchweight
 from matchweight import MatchweightError, Run
@@ -18,12 +18,6 @@ STRANGERS = people(50, seed=11).records.drop_columns("phones")
 CODED = PEOPLE.drop_columns(["unique_id", "phones"])[:420]
 CODED = CODED.add_column(0, "unique_id", pa.array([f"P{n:04}" for n in range(420)]))
 CODED = CODED.append_column("account", pa.array([f"0{n * 7919 + 10**12}" for n in range(420)]))
-
-
-def having(table, **columns):
-    for name, values in columns.items():
-        table = table.set_column(table.column_names.index(name), name, pa.array(values))
-    return table
 
 
 def column(run, name):
