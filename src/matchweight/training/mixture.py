@@ -29,9 +29,10 @@ import numpy as np
 from matchweight.kernel.compiling import Bools, FloatGrid, Floats
 from matchweight.training.evidence import Evidence
 
-# The iterations at which the classes are reviewed. A fit has not converged before the last.
+# The iterations at which the classes are reviewed.
 REVIEWS = (6, 12, 18)
-# An automatic model stops here, as long after the last review as the reviews are apart.
+# Classes settle slowly after a review, so no fit stops sooner unless max_iterations says so. An
+# automatic model stops here.
 ITERATIONS = 24
 MOST_CLASSES, LEAST_BITS = 5, 2.0
 # A related class lacks at least this share of what matches agree on, and at most this share of it
@@ -144,7 +145,7 @@ class MixtureFit:
                 shares = self._review(fit, shares, weight)
             fit, tables = self._maximise(fit, plain, shares)
             self.history.append(fit)
-            if iteration >= REVIEWS[-1] and fit.change < tolerance:
+            if iteration + 1 >= ITERATIONS and fit.change < tolerance:
                 break
         return fit, self._expect(fit, tables)[1]
 
