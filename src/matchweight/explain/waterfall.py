@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from matchweight.engines.local.chunk import Chunk
@@ -12,7 +13,7 @@ from matchweight.kernel.compiling import Floats
 from matchweight.linkage.job import Job
 from matchweight.model.comparisons import Comparison
 from matchweight.model.levels import Level
-from matchweight.model.weights import Weights, probabilities, to_probability, to_weight
+from matchweight.model.weights import probabilities, to_probability, to_weight
 from matchweight.plan.pairs import Scored
 
 # Other records get a bar of their own if they move a pair's probability by this much.
@@ -68,33 +69,42 @@ class Waterfall:
         return replace(self, bars=tuple(bars))
 
 
-def waterfalls(
-    job: Job, scored: Scored, right_rarities: Mapping[str, Floats] | None = None
-) -> list[Waterfall]:
-    """For a few pairs, with no values. Right records from outside the job bring their rarities."""
-    scoring, columns, pairs = job.scoring, [], Chunk(scored.left, scored.right)
+class WaterfallBuilder:
+    """It words a job's levels once, which takes longer than a search does."""
 
-    def rarity(column: str) -> tuple[Floats, Floats]:
-        own = job.workspace.rarity(column)
-        return own, right_rarities[column] if right_rarities else own
+    def __init__(self, job: Job) -> None:
+        self._workspace, self._scoring = job.workspace, job.scoring
+        comparisons = job.settings.comparisons
+        self._words = list(map(findings, comparisons))
+        self._closest = [each.gammas.index(max(each.gammas)) for each in comparisons]
 
-    for weights, levels in zip(scoring.weights, scored.levels, strict=True):
-        gains = rarity_gains(weights, rarity, levels, pairs)
-        columns.append(bars_of(weights, levels.tolist(), gains.tolist()))
-    return [
-        Waterfall(scoring.prior, tuple(bars), weight)
-        for weight, *bars in zip(scored.weight.tolist(), *columns, strict=True)
-    ]
+    def bar(self, at: int, level: int, gain: float) -> Bar:
+        """For the comparison at this position: its level's weight plus a gain for rarity."""
+        weights, words = self._scoring.weights[at], self._words[at][level]
+        weight, is_closest = float(weights.by_level[level]) + gain, level == self._closest[at]
+        return Bar(weights.comparison.name, level, *words, weight, gain, is_closest=is_closest)
+
+    def build(
+        self, scored: Scored, right_rarities: Mapping[str, Floats] | None = None
+    ) -> list[Waterfall]:
+        """For a few pairs, with no values. Right records from outside bring their rarities."""
+        scoring, columns, pairs = self._scoring, [], Chunk(scored.left, scored.right)
+
+        def rarity(column: str) -> tuple[Floats, Floats]:
+            own = self._workspace.rarity(column)
+            return own, right_rarities[column] if right_rarities else own
+
+        for at, levels in enumerate(scored.levels):
+            gains = rarity_gains(scoring.weights[at], rarity, levels, pairs)
+            columns.append(list(map(partial(self.bar, at), levels.tolist(), gains.tolist())))
+        return [
+            Waterfall(scoring.prior, tuple(bars), weight)
+            for weight, *bars in zip(scored.weight.tolist(), *columns, strict=True)
+        ]
 
 
-def bars_of(weights: Weights, levels: Sequence[int], gains: Sequence[float]) -> list[Bar]:
-    """One comparison's bar for each of some pairs: its level's weight plus its gain for rarity."""
-    comparison, base = weights.comparison, weights.by_level.tolist()
-    words, closest = findings(comparison), comparison.gammas.index(max(comparison.gammas))
-    return [
-        Bar(comparison.name, at, *words[at], base[at] + gain, gain, is_closest=at == closest)
-        for at, gain in zip(levels, gains, strict=True)
-    ]
+def waterfalls(job: Job, scored: Scored) -> list[Waterfall]:
+    return WaterfallBuilder(job).build(scored)
 
 
 def findings(comparison: Comparison) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ from matchweight.clustering.components import CLUSTERED_AT_KEY, Edges
 from matchweight.errors import MatchweightError, find_column
 from matchweight.evaluation.pairs import Decided, clusters_by_row, compared, gathered
 from matchweight.explain.layout import Layout, Value
-from matchweight.explain.waterfall import Bar, Waterfall, bars_of, waterfalls
+from matchweight.explain.waterfall import Bar, Waterfall, WaterfallBuilder, waterfalls
 from matchweight.linkage.job import Job
 from matchweight.linkage.predictions import Predictions, Shown, pair_columns
 from matchweight.linkage.resolution import Resolution, least_useful_weight, resolve
@@ -107,6 +107,8 @@ def _as_stated(job: Job, table: pa.Table) -> tuple[list[Waterfall], list[tuple[s
         for values in [table[name].combine_chunks()]
     }
 
+    builder = WaterfallBuilder(job)
+
     def cell(shown: Shown, row: int) -> Any:
         return found[shown][row] if shown in found else None
 
@@ -118,7 +120,7 @@ def _as_stated(job: Job, table: pa.Table) -> tuple[list[Waterfall], list[tuple[s
             tuple(Value(*[cell(Shown("input", name, side), row)] * 2) for name in names)
             for side in (0, 1)
         )
-        return bars_of(scoring.weights[at], [level], [rarity])[0]._replace(left=left, right=right)
+        return builder.bar(at, level, rarity)._replace(left=left, right=right)
 
     rows = range(len(table))
     return [

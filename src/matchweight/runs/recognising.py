@@ -33,6 +33,8 @@ def bare_ids(ids: pa.Array) -> pa.Array:
 
     Letter case counts only in an id that has both cases.
     """
+    if pa.types.is_integer(ids.type):
+        return as_text(ids)
     edits = (
         (r"^[\s\pZ']+|[\s\pZ]+$", ""),
         (r"^(\d{1,3}),(\d{3})(?:,(\d{3}))?(?:,(\d{3}))?(?:\.0+)?$", r"\1\2\3\4"),
@@ -52,8 +54,8 @@ def with_own_ids(records: Stored, rows: pa.Table, source: str) -> pa.Table:
             f"This run's ids were generated, so {name!r} cannot update a record. Drop or rename "
             "that column, and remove any record that a new row replaces."
         )
-    stored = as_text(records.given[name].take(from_numpy(records.places_in(source))))
-    ids = as_text(rows[name])
+    own = records.given[name].take(from_numpy(records.places_in(source)))
+    stored, ids = as_text(own), as_text(rows[name])
     is_new = ~to_numpy(pc.is_in(ids, stored.filter(pc.is_in(stored, ids))))
     if (rounded := is_new & matches(ids, f"(?i){ROUNDED_CODE}")).any():
         raise MatchweightError(
@@ -61,7 +63,7 @@ def with_own_ids(records: Stored, rows: pa.Table, source: str) -> pa.Table:
             f"they name no record. Export {name!r} as text."
         )
     if is_new.any():
-        theirs, ours = bare_ids(ids), bare_ids(stored)
+        theirs, ours = bare_ids(ids), bare_ids(own)
         theirs = pc.if_else(pc.is_in(theirs, ours), theirs, pc.utf8_lower(theirs))
         alike = pc.is_in(ours, theirs.filter(is_new))
         ours, spelt = ours.filter(alike), stored.filter(alike)

@@ -13,7 +13,7 @@ from matchweight.cleaning.recipe import OneRecord, Recipe, made_from
 from matchweight.engines.local.finder import Finder, Met
 from matchweight.engines.local.lookup import KeyIndex, hash_values
 from matchweight.errors import MatchweightError, check_names, find_column
-from matchweight.explain.waterfall import Waterfall, percent, waterfalls
+from matchweight.explain.waterfall import Waterfall, WaterfallBuilder, percent
 from matchweight.kernel.compiling import Bytes, Floats
 from matchweight.linkage.job import Job, model_columns, read_columns
 from matchweight.model.weights import to_probability
@@ -101,6 +101,7 @@ class Searcher:
         job.workspace.use_frequencies(frequencies_of(job))
         self._finder = Finder(local(job), self._scoring, settings.rules)
         self._reader = cache(partial(QueryReader, job))
+        self._waterfalls = WaterfallBuilder(job)
         self._lock = threading.Lock()
 
     def search(self, record: Mapping[str, Any], top_k: int, source: str | None) -> Hits:
@@ -131,7 +132,7 @@ class Searcher:
     ) -> Waterfall:
         left, right = np.array([row], np.uint32), np.zeros(1, np.uint32)
         pair = Scored(left, right, np.zeros(1, np.int32), levels[:, None], np.array([weight]))
-        return waterfalls(self._job, pair, own)[0]
+        return self._waterfalls.build(pair, own)[0]
 
     def _best(self, met: Met, top_k: int, rarities: Mapping[str, Floats]) -> Hits:
         hits, ids = Hits(), self._ids.take(met.rows)

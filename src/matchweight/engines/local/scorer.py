@@ -37,8 +37,9 @@ def rarity_gains(
     `rarity` gives a column's rarities by row, for the left records and for the right.
     """
     gains = np.zeros(len(levels))
-    rarities = {each.column: rarity(each.column) for each in weights.adjustments}
-    add_adjustments(gains, weights.adjustments, rarities, levels, pairs)
+    applying = [each for each in weights.adjustments if each.level in levels]
+    rarities = {each.column: rarity(each.column) for each in applying}
+    add_adjustments(gains, applying, rarities, levels, pairs)
     return gains
 
 
