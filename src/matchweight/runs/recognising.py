@@ -33,14 +33,12 @@ def bare_ids(ids: pa.Array) -> pa.Array:
 
     Letter case counts only in an id that has both cases.
     """
-    if pa.types.is_integer(ids.type):
-        return as_text(ids)
     edits = (
         (r"^[\s\pZ']+|[\s\pZ]+$", ""),
         (r"^(\d{1,3}),(\d{3})(?:,(\d{3}))?(?:,(\d{3}))?(?:\.0+)?$", r"\1\2\3\4"),
         (r"^0*(\d+)(?:\.0+)?$", r"\1"),
     )
-    written = as_text(ids).cast(pa.large_string())
+    written = as_text(ids)
     is_odd = matches(written, r"^[\s\pZ'0]|[\s\pZ,.]")
     bare = rewrite_where(written, is_odd, lambda odd: substitute(odd, *edits))
     return pc.if_else(pc.utf8_is_upper(bare), pc.utf8_lower(bare), bare)
@@ -54,8 +52,8 @@ def with_own_ids(records: Stored, rows: pa.Table, source: str) -> pa.Table:
             f"This run's ids were generated, so {name!r} cannot update a record. Drop or rename "
             "that column, and remove any record that a new row replaces."
         )
-    own = records.given[name].take(from_numpy(records.places_in(source)))
-    stored, ids = as_text(own), as_text(rows[name])
+    stored = as_text(records.given[name].take(from_numpy(records.places_in(source))))
+    ids = as_text(rows[name])
     is_new = ~to_numpy(pc.is_in(ids, stored.filter(pc.is_in(stored, ids))))
     if (rounded := is_new & matches(ids, f"(?i){ROUNDED_CODE}")).any():
         raise MatchweightError(
@@ -63,7 +61,7 @@ def with_own_ids(records: Stored, rows: pa.Table, source: str) -> pa.Table:
             f"they name no record. Export {name!r} as text."
         )
     if is_new.any():
-        theirs, ours = bare_ids(ids), bare_ids(own)
+        theirs, ours = bare_ids(ids), bare_ids(stored)
         theirs = pc.if_else(pc.is_in(theirs, ours), theirs, pc.utf8_lower(theirs))
         alike = pc.is_in(ours, theirs.filter(is_new))
         ours, spelt = ours.filter(alike), stored.filter(alike)
@@ -88,7 +86,7 @@ def check_ids_not_renamed(records: Stored, rows: pa.Table) -> None:
     """Refuse rows with no id column if a column that is new to the run mostly holds its ids."""
     stored = as_text(records.given[records.id_column])
     for name in (each for each in rows.column_names if each not in records.given.column_names):
-        values = as_text(rows[name], stored.type)
+        values = as_text(rows[name])
         known = pc.is_in(stored, values).true_count
         if len(values.unique()) == len(values) < 2 * known:
             raise MatchweightError(

@@ -97,9 +97,9 @@ class Searcher:
 
     def __init__(self, job: Job, entity_ids: np.ndarray) -> None:
         settings, self._job, self._ids = job.settings, job, entity_ids
-        self._scoring, self._given = job.scoring, job.records.given
+        self._given = job.records.given
         job.workspace.use_frequencies(frequencies_of(job))
-        self._finder = Finder(local(job), self._scoring, settings.rules)
+        self._finder = Finder(local(job), job.scoring, settings.rules)
         self._reader = cache(partial(QueryReader, job))
         self._waterfalls = WaterfallBuilder(job)
         self._lock = threading.Lock()
